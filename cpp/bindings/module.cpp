@@ -1,0 +1,25 @@
+#include "bindings/common.hpp"
+#include "heritas/parallel.hpp"
+#include "heritas/simd/isa.hpp"
+
+namespace heritas::bindings {
+
+void bind_genotypes(py::module_&);
+
+}  // namespace heritas::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace heritas;
+  using namespace heritas::bindings;
+
+  set_interrupt_check([] {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
+  module.def("thread_count", &thread_count);
+  module.def("set_thread_count", &set_thread_count);
+  module.def("supported_isas", &simd::supported_isas);
+  module.def("use_isa", &simd::use_isa);
+
+  bind_genotypes(module);
+}

@@ -1,0 +1,33 @@
+"""SNP heritability and genetic covariance matrices."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from heritas.errors import InputError
+    from heritas.genotypes import Genotypes, open_genotypes
+
+# Each name is imported on first use, so that the command line starts without pandas.
+_HOMES = {
+    "Genotypes": "genotypes",
+    "InputError": "errors",
+    "open_genotypes": "genotypes",
+}
+
+__all__ = [
+    "Genotypes",
+    "InputError",
+    "open_genotypes",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("heritas")
+    if name in _HOMES:
+        return getattr(import_module(f"heritas.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'heritas' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from heritas import _core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("HERITAS_EXAMPLES", 25)),
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real genotypes and peers' outputs, which is not distributed with Heritas."""
+    beside_checkout = Path(__file__).parents[2] / "shared" / "reference"
+    folder = Path(os.environ.get("HERITAS_REFERENCE", beside_checkout))
+    if not folder.is_dir():
+        pytest.skip("no reference data; set HERITAS_REFERENCE")
+    return folder
+
+
+@pytest.fixture(params=_core.supported_isas())
+def isa(request):
+    """Runs a test once for each instruction set that this CPU has."""
+    _core.use_isa(request.param)
+    yield request.param
+    _core.use_isa(_core.supported_isas()[-1])
