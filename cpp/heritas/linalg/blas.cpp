@@ -10,10 +10,10 @@
 #include "heritas/parallel.hpp"
 
 // LAPACK is column-major, so a row-major lower triangle is its upper one.
-#define HERITAS_DECLARE_LAPACK(T, prefix)                                                       \
-  blasint scipy_LAPACKE_##prefix##potrf_work64_(int, char, blasint, T*, blasint);               \
-  blasint scipy_LAPACKE_##prefix##trtri_work64_(int, char, char, blasint, T*, blasint);         \
-  blasint scipy_LAPACKE_##prefix##lauum_work64_(int, char, blasint, T*, blasint);               \
+#define HERITAS_DECLARE_LAPACK(T, prefix)                                                        \
+  blasint scipy_LAPACKE_##prefix##potrf_work64_(int, char, blasint, T*, blasint);                \
+  blasint scipy_LAPACKE_##prefix##trtri_work64_(int, char, char, blasint, T*, blasint);          \
+  blasint scipy_LAPACKE_##prefix##lauum_work64_(int, char, blasint, T*, blasint);                \
   blasint scipy_LAPACKE_##prefix##geqrt_work64_(int, blasint, blasint, blasint, T*, blasint, T*, \
                                                 blasint, T*);
 extern "C" {
