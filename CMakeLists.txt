@@ -43,7 +43,7 @@ target_link_libraries(heritas PUBLIC Eigen3::Eigen Threads::Threads PRIVATE ${op
 target_compile_definitions(heritas PUBLIC EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 # GCC's note on passing wide vectors concerns calls that are always inlined here.
 target_compile_options(heritas PUBLIC -Wall -Wextra -Wshadow -Wno-psabi -ffp-contract=fast
-                                      -fno-math-errno $<$<BOOL:${HERITAS_STRICT}>:-Werror>)
+                                      -fno-math-errno -fno-trapping-math $<$<BOOL:${HERITAS_STRICT}>:-Werror>)
 if(HERITAS_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(heritas PUBLIC ${sanitizers} -O1 -g1)

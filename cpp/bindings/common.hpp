@@ -6,11 +6,12 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <cmath>
 #include <span>
 #include <stdexcept>
 
 #include "heritas/genotypes/calls.hpp"
-#include "heritas/linalg/matrix.hpp"
+#include "heritas/linalg/packed.hpp"
 
 namespace heritas::bindings {
 
@@ -33,6 +34,13 @@ inline Calls calls_of(const Array<std::uint8_t>& packed, Index samples) {
   require(samples >= 0 && packed.ndim() == 2 && packed.shape(1) == row_bytes(samples),
           "calls must be variants x ceil(samples / 4) bytes");
   return {packed.data(), packed.shape(0), samples};
+}
+
+inline PackedSymmetric packed_of(const Array<float>& values) {
+  const auto size = static_cast<Index>(std::sqrt(2.0 * values.size()));
+  require(values.ndim() == 1 && values.size() == packed_size(size),
+          "a packed triangle must hold n (n + 1) / 2 values");
+  return {values.data(), size};
 }
 
 inline void require_indices(const Array<std::int64_t>& indices, Index size) {

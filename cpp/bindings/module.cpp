@@ -5,6 +5,7 @@
 namespace heritas::bindings {
 
 void bind_genotypes(py::module_&);
+void bind_relatedness(py::module_&);
 
 }  // namespace heritas::bindings
 
@@ -22,4 +23,5 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_isa", &simd::use_isa);
 
   bind_genotypes(module);
+  bind_relatedness(module);
 }

@@ -34,6 +34,7 @@ class Buffer {
 #endif
   }
 
+  Index capacity() const { return m_data ? m_capacity : 0; }
   T* data() const { return m_data.get(); }
   T& operator[](Index index) const { return m_data.get()[index]; }
 

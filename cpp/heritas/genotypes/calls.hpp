@@ -2,6 +2,7 @@
 // in the low bits. The unused bits that end a row may hold anything.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -45,6 +46,19 @@ struct Calls {
 constexpr std::uint64_t places_of(Code code, std::uint64_t word) {
   const std::uint64_t differences = word ^ low_bits * code;
   return ~(differences | differences >> 1) & low_bits;
+}
+
+// Calls visit(sample, code), in order, for each place whose low bit is set in select(word).
+template <typename Select, typename Visit>
+void visit_calls(const Calls& calls, Index variant, const Select& select, const Visit& visit,
+                 Code padding = no_copies) {
+  for (Index index = 0; index < calls.words(); ++index) {
+    const std::uint64_t word = calls.word(variant, index, padding);
+    for (std::uint64_t places = select(word); places != 0; places &= places - 1) {
+      const int bit = std::countr_zero(places);
+      visit(32 * index + bit / 2, static_cast<int>(word >> bit & 3));
+    }
+  }
 }
 
 // counts (variants x 4): the number of samples with each code.

@@ -1,0 +1,60 @@
+#include "bindings/common.hpp"
+#include "heritas/relatedness/accumulator.hpp"
+
+namespace heritas::bindings {
+namespace {
+
+void require_model(const Array<double>& means, const Array<double>& weights, Index variants) {
+  require(means.size() == variants && weights.size() == variants,
+          "each variant needs a mean and a weight");
+  for (const double weight : span_of(weights))
+    require(weight > 1e-200 && weight < 1e200, "weights must be positive and finite");
+  for (const double mean : span_of(means)) require(std::isfinite(mean), "means must be finite");
+}
+
+}  // namespace
+
+void bind_relatedness(py::module_& module) {
+  py::class_<GrmAccumulator>(module, "GrmAccumulator")
+      .def(py::init([](Array<float> values, std::optional<Array<float>> counts) {
+             require(!counts || counts->size() == values.size(), "counts must match the values");
+             return new GrmAccumulator(packed_of(values).size(), values.mutable_data(),
+                                       counts ? counts->mutable_data() : nullptr);
+           }),
+           "values"_a.noconvert(), "counts"_a.noconvert(), py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>())
+      .def("add_calls",
+           [](GrmAccumulator& self, const Array<std::uint8_t>& packed, const Array<double>& means,
+              const Array<double>& weights) {
+             const Calls calls = calls_of(packed, self.samples());
+             require_model(means, weights, calls.variants);
+             without_gil([&] { self.add_calls(calls, means.data(), weights.data()); });
+           })
+      .def("add_dosages",
+           [](GrmAccumulator& self, const Array<float>& dosages, const Array<double>& means,
+              const Array<double>& weights) {
+             require(dosages.ndim() == 2 && dosages.shape(1) == self.samples(),
+                     "dosages must be variants x samples");
+             require_model(means, weights, dosages.shape(0));
+             without_gil([&] {
+               self.add_dosages(dosages.data(), means.size(), means.data(), weights.data());
+             });
+           })
+      .def("finish", &GrmAccumulator::finish, py::call_guard<py::gil_scoped_release>());
+
+  module.def("packed_multiply", [](const Array<float>& values, ConstView<double> block) {
+    const PackedSymmetric matrix = packed_of(values);
+    require(block.rows() == matrix.size(), "the block must have a row for each sample");
+    return without_gil([&] { return matrix.multiply(block); });
+  });
+
+  module.def("packed_select", [](const Array<float>& values, const Array<std::int64_t>& chosen) {
+    const PackedSymmetric matrix = packed_of(values);
+    require_indices(chosen, matrix.size());
+    Array<float> result(packed_size(chosen.size()));
+    without_gil([&, out = result.mutable_data()] { matrix.select(span_of(chosen), out); });
+    return result;
+  });
+}
+
+}  // namespace heritas::bindings

@@ -1,0 +1,173 @@
+#include "heritas/relatedness/accumulator.hpp"
+
+#include <cmath>
+
+#include "heritas/parallel.hpp"
+#include "heritas/relatedness/int8_product.hpp"
+#include "heritas/relatedness/missing_correction.hpp"
+#include "heritas/simd/isa.hpp"
+
+namespace heritas {
+namespace {
+
+using Entry = SparseProduct::Entry;
+
+// The share of samples below which a list of entries is faster than the dense tiles.
+double sparse_share(bool for_dosages) {
+  const bool has_wide_tiles = simd::active_isa() == simd::Isa::avx512 ||
+                              simd::active_isa() == simd::Isa::avx512_popcount;
+  return (has_wide_tiles ? 0.055 : 0.1) * (for_dosages ? 2 : 1);
+}
+
+// A rare variant is listed as distances from its commoner homozygote. A missing call takes the
+// mean, which centring turns to zero.
+struct RareCoding {
+  explicit RareCoding(const WeightedVariant& variant)
+      : root(std::sqrt(variant.weight)), common(variant.mean > 1 ? 2 : 0), mean(variant.mean) {}
+
+  float value(double dosage) const { return static_cast<float>(root * (dosage - common)); }
+  double centre() const { return value(mean); }
+
+  double root, common, mean;
+};
+
+}  // namespace
+
+GrmAccumulator::GrmAccumulator(Index samples, float* values, float* counts)
+    : m_values(values, samples), m_both_missing(counts, samples), m_counts_pairs(counts) {}
+
+void GrmAccumulator::add_calls(const Calls& calls, const double* means, const double* weights) {
+  std::vector<std::int32_t> counts(4 * calls.variants);
+  count_codes(calls, counts.data());
+  const double most_entries = sparse_share(false) * samples();
+  std::vector<WeightedVariant> dense, rare;
+  std::vector<SparseProduct::Shape> shapes;
+  for (Index row = 0; row < calls.variants; ++row) {
+    const std::int32_t* count = &counts[4 * row];
+    const double mean = means[row];
+    const double squares = count[two_copies] * (2 - mean) * (2 - mean) +
+                           count[one_copy] * (1 - mean) * (1 - mean) +
+                           count[no_copies] * mean * mean;
+    const WeightedVariant variant{row, weights[row], mean, squares / samples(),
+                                  count[missing_call]};
+    const Index entries = samples() - count[mean > 1 ? two_copies : no_copies];
+    (entries <= most_entries ? rare : dense).push_back(variant);
+    if (entries <= most_entries) shapes.push_back({entries, RareCoding(variant).centre()});
+  }
+
+  add_int8_product(calls, dense, {2, 1, 1, 0}, m_scratch, m_values);
+  add_missing_correction(calls, dense, m_values);
+  m_rare.add(shapes, [&](Index index, Entry* entries) {
+    const RareCoding coding(rare[index]);
+    const Code common = coding.common == 2 ? two_copies : no_copies;
+    const float values[4] = {coding.value(2), coding.value(coding.mean), coding.value(1),
+                             coding.value(0)};
+    visit_calls(
+        calls, rare[index].row, [=](auto word) { return places_of(common, word) ^ low_bits; },
+        [&](Index sample, int code) { *entries++ = {std::int32_t(sample), values[code]}; }, common);
+  });
+  count_missing(calls, dense);
+  count_missing(calls, rare);
+  m_variants += calls.variants;
+}
+
+void GrmAccumulator::add_dosages(const float* dosages, Index variants, const double* means,
+                                 const double* weights) {
+  std::vector<WeightedVariant> all(variants);
+  std::vector<Index> entry_counts(variants);
+  parallel_ranges(variants, 64, [&](Index begin, Index end) {
+    simd::vectorised([&, count = samples()](auto) {
+      for (Index row = begin; row < end; ++row) {
+        all[row] = {row, weights[row], means[row], 0, 0};
+        const auto common = static_cast<float>(RareCoding(all[row]).common);
+        int entries = 0, missing = 0;
+        for (const float dosage : std::span(dosages + row * count, count)) {
+          entries += dosage != common;
+          missing += dosage != dosage;
+        }
+        entry_counts[row] = entries;
+        all[row].missing = missing;
+      }
+    });
+  });
+  std::vector<WeightedVariant> dense, rare;
+  std::vector<SparseProduct::Shape> shapes;
+  for (const WeightedVariant& variant : all) {
+    const bool is_rare = entry_counts[variant.row] <= sparse_share(true) * samples();
+    (is_rare ? rare : dense).push_back(variant);
+    if (is_rare) shapes.push_back({entry_counts[variant.row], RareCoding(variant).centre()});
+  }
+
+  m_dosages.add(dosages, dense);
+  m_rare.add(shapes, [&](Index index, Entry* entries) {
+    const RareCoding coding(rare[index]);
+    const float* row = dosages + rare[index].row * samples();
+    for (std::int32_t sample = 0; sample < samples(); ++sample)
+      if (row[sample] != coding.common)
+        *entries++ = {sample, coding.value(std::isnan(row[sample]) ? coding.mean : row[sample])};
+  });
+  if (std::ranges::any_of(all, [](const auto& variant) { return variant.missing > 0; })) {
+    // Packing marks the missing dosages truly, whatever it makes of the fractional ones.
+    std::vector<std::uint8_t> packed(variants * row_bytes(samples()));
+    pack(dosages, variants, samples(), packed.data());
+    count_missing({packed.data(), variants, samples()}, all);
+  }
+  m_variants += variants;
+}
+
+void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedVariant> variants) {
+  if (!m_counts_pairs) return;
+  const double most_entries = sparse_share(false) * samples();
+  std::vector<WeightedVariant> often;
+  std::vector<Index> rows;
+  std::vector<SparseProduct::Shape> shapes;
+  for (const WeightedVariant& variant : variants) {
+    if (variant.missing == 0) continue;
+    m_saw_missing = true;
+    if (variant.missing > most_entries) {
+      often.push_back({variant.row, 1, 0, 1, variant.missing});
+    } else {
+      rows.push_back(variant.row);
+      shapes.push_back({variant.missing, 0});
+    }
+  }
+  add_int8_product(calls, often, {0, 1, 0, 0}, m_scratch, m_both_missing);
+  m_rarely_missing.add(shapes, [&](Index index, Entry* entries) {
+    visit_calls(
+        calls, rows[index], [](auto word) { return places_of(missing_call, word); },
+        [&](Index sample, int) { *entries++ = {std::int32_t(sample), 1}; });
+  });
+}
+
+bool GrmAccumulator::finish(double scale) {
+  m_scratch = {};
+  m_dosages.flush();
+  m_rare.flush();
+  m_rarely_missing.flush();
+  parallel_triangle(samples(), [&](Index begin, Index end) {
+    simd::vectorised([&, missing = &m_both_missing.diagonal(0)](auto) {
+      for (Index row = begin; row < end; ++row) {
+        float* values = m_values.row(row);
+        const double called = m_variants - std::rint(missing[row]);
+        if (m_saw_missing) {
+          float* counts = m_both_missing.row(row);
+          for (Index column = 0; column < row; ++column) {
+            const double count = std::rint(called - missing[column] + counts[column]);
+            const double divisor = count > 0 ? scale * count : HUGE_VAL;
+            counts[column] = static_cast<float>(count);
+            values[column] = static_cast<float>(values[column] / divisor);
+          }
+          counts[row] = static_cast<float>(called);
+        } else {
+          const double factor = 1 / (scale * m_variants);
+          for (Index column = 0; column < row; ++column)
+            values[column] = static_cast<float>(values[column] * factor);
+        }
+        values[row] = called > 0 ? static_cast<float>(m_values.diagonal(row) / scale / called) : 0;
+      }
+    });
+  });
+  return m_saw_missing;
+}
+
+}  // namespace heritas

@@ -1,0 +1,45 @@
+// The genomic relationship matrix, from blocks of variants:
+//
+//   A_ik = sum_j w_j (x_ij - mean_j)(x_kj - mean_j) / (scale N_ik),
+//
+// over the N_ik variants that are called in both samples. Each variant takes the cheapest exact
+// route: sparse if it is rare, else int8 tiles for hard calls and float32 tiles for dosages.
+#pragma once
+
+#include <span>
+
+#include "heritas/genotypes/calls.hpp"
+#include "heritas/relatedness/float_product.hpp"
+#include "heritas/relatedness/sparse_product.hpp"
+
+namespace heritas {
+
+class GrmAccumulator {
+ public:
+  // `values` and `counts` are zeroed packed triangles. `counts` stays untouched while no call is
+  // missing. If it is null, N_ik is the number of variants for every pair.
+  GrmAccumulator(Index samples, float* values, float* counts);
+  GrmAccumulator(const GrmAccumulator&) = delete;
+
+  // Weights must be positive and finite.
+  void add_calls(const Calls& calls, const double* means, const double* weights);
+  void add_dosages(const float* dosages, Index variants, const double* means,
+                   const double* weights);
+
+  // Leaves A in `values`, with 0 where N_ik = 0. Returns true if `counts` now holds N.
+  bool finish(double scale);
+
+  Index samples() const { return m_values.samples(); }
+
+ private:
+  void count_missing(const Calls& calls, std::span<const WeightedVariant> variants);
+
+  PairSums m_values, m_both_missing;
+  bool m_counts_pairs, m_saw_missing = false;
+  Index m_variants = 0;
+  SparseProduct m_rare{m_values}, m_rarely_missing{m_both_missing};
+  FloatProduct m_dosages{m_values};
+  Buffer<std::uint32_t> m_scratch;
+};
+
+}  // namespace heritas

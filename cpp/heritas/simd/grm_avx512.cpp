@@ -1,0 +1,94 @@
+#if defined(__x86_64__)
+// GCC 12 warns of the deliberately undefined vectors in its own header.
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+
+#include "heritas/simd/grm_kernels.hpp"
+#include "heritas/simd/isa.hpp"
+
+namespace heritas::simd {
+namespace {
+
+HERITAS_AVX512 void expand(const std::uint32_t* words, const std::uint8_t* tables, Index groups,
+                           std::uint8_t* panel) {
+  const __m512i code_bits = _mm512_set1_epi8(3), table_starts = _mm512_set1_epi32(0x0c080400);
+  for (Index group = 0; group < groups; ++group) {
+    __builtin_prefetch(words + (group + 16) * panel_samples);
+    __m512i word = _mm512_loadu_si512(words + group * panel_samples);
+    for (Index quad = 4 * group; quad < 4 * group + 4; ++quad) {
+      const __m512i table = _mm512_broadcast_i32x4(load<__m128i>(tables + 16 * quad));
+      const __m512i places = (word & code_bits) | table_starts;
+      _mm512_storeu_si512(panel + quad * panel_quad_bytes, _mm512_shuffle_epi8(table, places));
+      word = _mm512_srli_epi32(word, 2);
+    }
+  }
+}
+
+HERITAS_AVX512 inline void add_scaled(__m256i sums, __m512d scale, double* out) {
+  _mm512_storeu_pd(out, _mm512_fmadd_pd(_mm512_cvtepi32_pd(sums), scale, _mm512_loadu_pd(out)));
+}
+
+HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride,
+                         Index quads, double scale, double* out, Index out_stride) {
+  constexpr int rows = 8;
+  for (Index first = 0; first < panel_samples; first += rows) {
+    __m512i sums[rows * tile_panels];
+#pragma GCC unroll 24
+    for (int index = 0; index < rows * tile_panels; ++index) sums[index] = _mm512_setzero_si512();
+    for (Index offset = 0; offset < quads * panel_quad_bytes; offset += panel_quad_bytes) {
+      __m512i columns[tile_panels];
+#pragma GCC unroll 3
+      for (int panel = 0; panel < tile_panels; ++panel)
+        columns[panel] = _mm512_loadu_si512(right + panel * panel_stride + offset);
+#pragma GCC unroll 8
+      for (int row = 0; row < rows; ++row) {
+        const __m512i quad = _mm512_set1_epi32(load<int>(left + offset + 4 * (first + row)));
+        // As assembly, because GCC copies or spills accumulators around the intrinsic.
+#pragma GCC unroll 3
+        for (int panel = 0; panel < tile_panels; ++panel)
+          asm("vpdpbusd %2, %1, %0"
+              : "+v"(sums[row * tile_panels + panel])
+              : "v"(quad), "v"(columns[panel]));
+      }
+    }
+#pragma GCC unroll 24
+    for (int index = 0; index < rows * tile_panels; ++index) {
+      double* target = out + (first + index / tile_panels) * out_stride + index % tile_panels * 16;
+      add_scaled(_mm512_castsi512_si256(sums[index]), _mm512_set1_pd(scale), target);
+      add_scaled(_mm512_extracti64x4_epi64(sums[index], 1), _mm512_set1_pd(scale), target + 8);
+    }
+  }
+}
+
+// A permutation reads four bits of its index, so each shift serves two samples.
+HERITAS_AVX512 void sum_rows(const StripRow* rows, std::span<const std::int32_t> chosen,
+                             float* sums) {
+  const __m512i by_high_bits = _mm512_set_epi32(3, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0);
+  __m512 totals[16];
+#pragma GCC unroll 16
+  for (int place = 0; place < 16; ++place) totals[place] = _mm512_setzero_ps();
+  for (const std::int32_t& index : chosen) {
+    prefetch_ahead(rows, index);
+    const __m512 low = _mm512_broadcast_f32x4(_mm_loadu_ps(rows[index].values));
+    const __m512 high = _mm512_permutexvar_ps(by_high_bits, low);
+    const __m512i codes = _mm512_loadu_si512(rows[index].codes);
+#pragma GCC unroll 8
+    for (int place = 0; place < 16; place += 2) {
+      const __m512i shifted = _mm512_srli_epi32(codes, 2 * place);
+      totals[place] += _mm512_permutevar_ps(low, shifted);
+      totals[place + 1] += _mm512_permutexvar_ps(shifted, high);
+    }
+  }
+#pragma GCC unroll 16
+  for (int place = 0; place < 16; ++place) _mm512_storeu_ps(sums + 16 * place, totals[place]);
+}
+
+}  // namespace
+
+const GrmKernels avx512_grm{127, expand, tile, sum_rows};
+
+}  // namespace heritas::simd
+#endif
