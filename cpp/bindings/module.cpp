@@ -5,6 +5,7 @@
 namespace heritas::bindings {
 
 void bind_genotypes(py::module_&);
+void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
 
 }  // namespace heritas::bindings
@@ -23,5 +24,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_isa", &simd::use_isa);
 
   bind_genotypes(module);
+  bind_quality(module);
   bind_relatedness(module);
 }

@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
+    from heritas.io.tables import read_table
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
     "Genotypes": "genotypes",
     "InputError": "errors",
     "open_genotypes": "genotypes",
+    "read_table": "io.tables",
 }
 
 __all__ = [
     "Genotypes",
     "InputError",
     "open_genotypes",
+    "read_table",
 ]
 
 

@@ -14,8 +14,8 @@ using Entry = SparseProduct::Entry;
 
 // The share of samples below which a list of entries is faster than the dense tiles.
 double sparse_share(bool for_dosages) {
-  const bool has_wide_tiles = simd::active_isa() == simd::Isa::avx512 ||
-                              simd::active_isa() == simd::Isa::avx512_popcount;
+  const bool has_wide_tiles =
+      simd::active_isa() == simd::Isa::avx512 || simd::active_isa() == simd::Isa::avx512_popcount;
   return (has_wide_tiles ? 0.055 : 0.1) * (for_dosages ? 2 : 1);
 }
 

@@ -66,7 +66,7 @@ class Planner {
       influence[place->second] += variant.weight * variant.variance;
       total_influence += variant.weight * variant.variance;
     }
-    for (Index index = 0; Group & group : m_groups) {
+    for (Index index = 0; Group& group : m_groups) {
       const double share = total_influence > 0 ? influence[index++] / total_influence : 1;
       group.tolerance = group.unmet * std::min(loosest_tolerance, error_budget / std::sqrt(share));
     }

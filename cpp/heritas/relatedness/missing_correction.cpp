@@ -55,7 +55,8 @@ void gather_strip(const Calls& calls, std::span<const WeightedVariant> variants,
   const Index count = std::ssize(variants);
   const Index bytes = std::min(strip_samples / 4, row_bytes(calls.samples) - first / 4);
   for (Index index = 0; index < count; ++index) {
-    const std::uint8_t* ahead = calls.row(variants[std::min(index + 16, count - 1)].row) + first / 4;
+    const std::uint8_t* ahead =
+        calls.row(variants[std::min(index + 16, count - 1)].row) + first / 4;
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + bytes - 1);
     const WeightedVariant& variant = variants[index];

@@ -20,4 +20,6 @@ def open_genotypes(data: GenotypesLike, *, variants: pd.DataFrame | None = None)
     if isinstance(data, Genotypes):
         return data
     source = BedSource(data) if isinstance(data, str | os.PathLike) else ArraySource(data, variants)
-    return Genotypes(source, np.arange(len(source.samples)), np.arange(len(source.variants)))
+    return Genotypes(
+        source, np.arange(len(source.samples)), np.arange(len(source.variants)), source.counts
+    )

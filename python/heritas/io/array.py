@@ -1,4 +1,6 @@
-"""Genotypes held in a NumPy array."""
+"""Genotypes held in a NumPy array or a DataFrame."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -6,29 +8,83 @@ from numpy.typing import ArrayLike
 
 from heritas import _core
 from heritas.arrays import Float32s, Indices, PackedCalls
-from heritas.io.source import Source
+from heritas.errors import InputError, listed
+from heritas.io.cells import as_text
+from heritas.io.rows import as_slice, calls_of_samples, dosages_of_samples
+from heritas.io.source import VARIANT_COLUMNS, Source
 from heritas.samples import Samples
+
+MISSING_CODES = (-9, -127)
+"""Those of pgenlib and bed-reader. -1 is not one, since -1/0/1 is also a coding of calls."""
+CELLS_PER_BLOCK = 1 << 22
 
 
 class ArraySource(Source):
     """Samples x variants allele counts or dosages, with NaN for missing."""
 
-    def __init__(self, values: ArrayLike, variants: pd.DataFrame | None = None) -> None:
-        self._dosages = np.ascontiguousarray(np.asarray(values).T, dtype=np.float32)
-        self._packed = _core.pack(self._dosages)
-        self.has_dosages = self._packed is None
-        count = len(self._dosages)
-        self.samples = Samples.named(range(self._dosages.shape[1]))
-        defaults = {"chromosome": "1", "id": np.arange(count).astype(str), "cm": 0.0}
-        self.variants = pd.DataFrame(defaults | {"position": 0, "allele": "A", "other_allele": "B"})
-        if variants is not None:
-            self.variants[variants.columns] = variants.reset_index(drop=True)
+    def __init__(
+        self,
+        values: ArrayLike,
+        variants: pd.DataFrame | None = None,
+        samples: Samples | Iterable[object] | None = None,
+    ) -> None:
+        self._values = np.asanyarray(values)
+        if self._values.ndim != 2 or not self._values.size or self._values.dtype.kind not in "fiub":
+            raise InputError(
+                "Genotypes must be a samples x variants array of numbers, not one of shape "
+                f"{self._values.shape} and type {self._values.dtype}."
+            )
+        count, width = self._values.shape
+        ids: Iterable[object] = range(width)
+        if isinstance(values, pd.DataFrame):
+            samples, ids = values.index if samples is None else samples, values.columns
+        self.samples = _samples(range(count) if samples is None else samples, count)
+        self.variants = _variants(variants, as_text(pd.Index(list(ids))))
+        step = max(1, CELLS_PER_BLOCK // count)
+        blocks = [_core.pack(self._read(slice(at, at + step))) for at in range(0, width, step)]
+        self.has_dosages = any(block is None for block in blocks)
+        if not self.has_dosages:
+            self._packed = np.concatenate([block for block in blocks if block is not None])
 
     def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
-        assert self._packed is not None
-        rows = self._packed[variants]
-        return rows if samples is None else _core.select_samples(rows, len(self.samples), samples)
+        return calls_of_samples(self._packed[variants], len(self.samples), samples)
 
     def dosages(self, variants: Indices, samples: Indices | None) -> Float32s:
-        rows = self._dosages[variants]
-        return rows if samples is None else np.ascontiguousarray(rows[:, samples])
+        if not self.has_dosages:
+            return super().dosages(variants, samples)
+        return dosages_of_samples(self._read(as_slice(variants)), samples)
+
+    def _read(self, variants: Indices | slice) -> Float32s:
+        block = np.ma.filled(self._values[:, variants].T.astype(np.float32, order="C"), np.nan)
+        if (outside := (block < 0) | (block > 2)).any():
+            if len(wrong := np.setdiff1d(block[outside], MISSING_CODES)):
+                raise InputError(
+                    "Genotypes must be allele counts or dosages from 0 to 2, with NaN for missing, "
+                    f"but the array holds {listed([f'{value:g}' for value in wrong[:3]])}."
+                )
+            block[outside] = np.nan
+        return np.asarray(block)
+
+
+def _samples(given: Samples | Iterable[object], count: int) -> Samples:
+    samples = given if isinstance(given, Samples) else Samples.named(given, "the genotype array")
+    if len(samples) != count:
+        raise InputError(f"There are {len(samples):,} sample IDs for {count:,} rows of genotypes.")
+    samples.require_distinct()
+    return samples
+
+
+def _variants(given: pd.DataFrame | None, ids: ArrayLike) -> pd.DataFrame:
+    variants = pd.DataFrame(dict(zip(VARIANT_COLUMNS, ["1", ids, 0.0, 0, "A", "B"], strict=True)))
+    if given is None:
+        return variants
+    if len(given) != len(variants):
+        raise InputError(
+            f"The table of variants has {len(given):,} rows for {len(variants):,} columns of "
+            "genotypes. The array must be samples x variants."
+        )
+    if not given.columns.isin(VARIANT_COLUMNS).any():
+        raise InputError(f"The table of variants has none of {listed(VARIANT_COLUMNS, 6)}.")
+    for name, column in given.items():
+        variants[name] = as_text(column) if name in ("chromosome", "id") else column.to_numpy()
+    return variants

@@ -1,40 +1,116 @@
 """PLINK 1 file sets: .bed, .bim and .fam."""
 
-import mmap
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from heritas import _core
 from heritas.arrays import Indices, PackedCalls, PathLike
-from heritas.io.source import Source
+from heritas.errors import InputError
+from heritas.io.cells import as_numbers, as_text
+from heritas.io.delimited import read_rows
+from heritas.io.files import open_table, reading
+from heritas.io.layout import find_layout
+from heritas.io.rows import MappedRows, calls_of_samples, row_bytes
+from heritas.io.source import VARIANT_COLUMNS, Source, sex_codes
 from heritas.samples import Samples
 
 MAGIC = b"\x6c\x1b\x01"
-BIM_COLUMNS = ["chromosome", "id", "cm", "position", "allele", "other_allele"]
+SAMPLE_MAJOR_MAGIC = b"\x6c\x1b\x00"
+FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX"]
 
 
 class BedSource(Source):
     """A memory-mapped .bed."""
 
     def __init__(self, prefix: PathLike) -> None:
-        fam = pd.read_csv(f"{prefix}.fam", sep=r"\s+", header=None, dtype=object, na_filter=False)
-        self.samples = Samples(fam[1].to_numpy(), fam[0].to_numpy(), f"{prefix}.fam")
-        self.variants = pd.read_csv(
-            f"{prefix}.bim", sep=r"\s+", names=BIM_COLUMNS, dtype={"chromosome": str}
-        )
-        with Path(f"{prefix}.bed").open("rb") as file:
-            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._rows = np.frombuffer(self._map, np.uint8, offset=len(MAGIC)).reshape(
-            len(self.variants), -1
-        )
+        bed, bim, fam = (Path(f"{prefix}.{suffix}") for suffix in ("bed", "bim", "fam"))
+        with reading(bed), bed.open("rb") as file:
+            _check_magic(file.read(len(MAGIC)), bed)
+            people = read_fam(fam)
+            self.samples, self.sex = samples_of(people, fam), sex_codes(people["SEX"])
+            self.variants = read_bim(bim)
+            self._check_size(bed, bim, fam)
+            self._rows = MappedRows(file, np.uint8, row_bytes(len(self.samples)), len(MAGIC))
 
     def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
-        # Pages of earlier blocks stay cached, but stop counting as this process's memory.
-        self._map.madvise(mmap.MADV_DONTNEED)
-        if len(variants) and (np.diff(variants) == 1).all():
-            rows = self._rows[variants[0] : variants[-1] + 1]
-        else:
-            rows = self._rows[variants]
-        return rows if samples is None else _core.select_samples(rows, len(self.samples), samples)
+        return calls_of_samples(self._rows[variants], len(self.samples), samples)
+
+    def _check_size(self, bed: Path, bim: Path, fam: Path) -> None:
+        samples, variants = len(self.samples), len(self.variants)
+        expected, actual = len(MAGIC) + variants * row_bytes(samples), bed.stat().st_size
+        if actual != expected:
+            cause = "is cut short, or " if actual < expected else ""
+            raise InputError(
+                f"{bed} has {actual:,} bytes, but the {samples:,} samples of {fam} and the "
+                f"{variants:,} variants of {bim} need {expected:,}. The .bed {cause}"
+                "does not belong with them. Lines cannot be added to or deleted from a .fam or "
+                ".bim; use --keep and --extract."
+            )
+        self._check_padding(bed, fam)
+
+    def _check_padding(self, bed: Path, fam: Path) -> None:
+        """A .fam that lacks one to three lines can still give the right size."""
+        count = len(self.samples)
+        if count % 4:
+            rows = min(len(self.variants), 256)
+            head = np.fromfile(bed, np.uint8, rows * row_bytes(count), offset=len(MAGIC))
+            unused = head.reshape(rows, -1)[:, -1] >> 2 * (count % 4)
+            if len(np.unique(unused & 3)) > 2:
+                raise InputError(
+                    f"{bed} holds calls for more than the {count:,} samples of {fam}. Lines cannot "
+                    "be deleted from a .fam; restore them and use --remove."
+                )
+
+
+def read_fam(path: Path) -> pd.DataFrame:
+    return _read_columns(path, ".fam", FAM_COLUMNS)
+
+
+def read_bim(path: Path) -> pd.DataFrame:
+    return checked_variants(_read_columns(path, ".bim", VARIANT_COLUMNS), path)
+
+
+def samples_of(people: Mapping[str, pd.Series] | pd.DataFrame, path: Path) -> Samples:
+    fid = as_text(people["FID"]) if "FID" in people else None
+    samples = Samples(as_text(people["IID"]), fid, str(path))
+    samples.require_distinct()
+    return samples
+
+
+def checked_variants(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """With cm and position as numbers, which are 0 where they are missing."""
+    for name, dtype in ("cm", np.float64), ("position", np.int64):
+        if variants[name].dtype != dtype:
+            numbers, is_text = as_numbers(variants[name])
+            if len(bad := np.flatnonzero(is_text | (np.abs(numbers) > 2.0**62))):
+                raise InputError(
+                    f"In {path}, variant {variants['id'].iloc[bad[0]]} has "
+                    f"{str(variants[name].iloc[bad[0]])!r} as its {name}, which must be a number."
+                )
+            variants[name] = np.nan_to_num(numbers).astype(dtype)
+    if variants["cm"].hasnans:
+        variants["cm"] = variants["cm"].fillna(0.0)
+    return variants
+
+
+def _read_columns(path: Path, kind: str, names: list[str]) -> pd.DataFrame:
+    """The leading columns of a file without a header."""
+    text = [place for place, name in enumerate(names) if name not in ("cm", "position")]
+    with open_table(path) as stream:
+        layout = find_layout(stream, path, header=False)
+        if layout.width < len(names):
+            raise InputError(f"{path} has {layout.width} columns, but a {kind} file has 6.")
+        frame = read_rows(stream, path, layout, text=text, columns=range(len(names)))
+    return frame.set_axis(names, axis=1)
+
+
+def _check_magic(magic: bytes, bed: Path) -> None:
+    if magic == SAMPLE_MAJOR_MAGIC:
+        raise InputError(
+            f"{bed} is in the old sample-major order. Convert it with: "
+            f"plink --bfile {bed.with_suffix('')} --make-bed"
+        )
+    if magic != MAGIC:
+        raise InputError(f"{bed} is not a PLINK .bed file: it does not begin with 6c 1b 01.")

@@ -1,16 +1,20 @@
 """What a genotype format must provide."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heritas import _core
-from heritas.arrays import Float32s, Indices, PackedCalls
+from heritas.arrays import Float32s, Floats, Indices, PackedCalls
 from heritas.counts import FilterCount
 from heritas.samples import Samples
 
 DOSAGE_OF_CODE = np.array([2, np.nan, 1, 0], dtype=np.float32)
+MALE, FEMALE = 1, 2
+VARIANT_COLUMNS = ["chromosome", "id", "cm", "position", "allele", "other_allele"]
 
 
 class Source(ABC):
@@ -22,6 +26,13 @@ class Source(ABC):
     has_dosages: bool = False
     counts: tuple[FilterCount, ...] = ()
     """What the reader itself left out."""
+    quality: Floats | None = None
+    """The imputation scores that the file reports, with NaN where a variant has none."""
+
+    @cached_property
+    def sex(self) -> NDArray[np.int8]:
+        """MALE, FEMALE, or 0 for unknown."""
+        return np.zeros(len(self.samples), dtype=np.int8)
 
     @abstractmethod
     def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
@@ -32,3 +43,8 @@ class Source(ABC):
         count = len(self.samples if samples is None else samples)
         values = np.tile(DOSAGE_OF_CODE, (len(variants), 1))
         return _core.unpack(self.calls(variants, samples), count, values)
+
+
+def sex_codes(cells: pd.Series) -> NDArray[np.int8]:
+    codes = {"1": MALE, "m": MALE, "male": MALE, "2": FEMALE, "f": FEMALE, "female": FEMALE}
+    return np.array([codes.get(str(cell).lower(), 0) for cell in cells], dtype=np.int8)

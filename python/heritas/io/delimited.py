@@ -1,0 +1,117 @@
+"""From a laid-out table to a DataFrame, by pandas, with every row's width checked."""
+
+import warnings
+from collections.abc import Collection
+from typing import IO, Any
+
+import pandas as pd
+
+from heritas.arrays import PathLike
+from heritas.errors import InputError
+from heritas.io.cells import MISSING
+from heritas.io.files import text_lines
+from heritas.io.layout import WHITESPACE, Layout, split_rows
+
+
+def read_rows(
+    stream: IO[bytes],
+    path: PathLike,
+    layout: Layout,
+    *,
+    text: Collection[int] = (),
+    columns: Collection[int] | None = None,
+) -> pd.DataFrame:
+    """The data, with columns labelled by position. Those in `text` are kept as they are written.
+
+    If only some `columns` are wanted, rows may differ in what follows the last of them.
+    """
+    width = layout.width if columns is None else max(columns) + 1
+    # Between spaces no cell is blank, so a blank there is pandas filling out a short row.
+    missing = list(MISSING - {""} if layout.delimiter == WHITESPACE else MISSING)
+    missing_by_column: dict[Any, list[str]] = {p: missing for p in range(width) if p not in text}
+
+    def parse(chosen: Collection[int] | None, low_memory: bool = True) -> pd.DataFrame:
+        stream.seek(layout.bytes_before)
+        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+            try:
+                return pd.read_csv(
+                    stream,
+                    sep=r"\s+" if layout.delimiter == WHITESPACE else layout.delimiter,
+                    decimal=layout.decimal,
+                    header=None,
+                    usecols=None if chosen is None else list(chosen),
+                    dtype=dict.fromkeys(text, object),
+                    keep_default_na=False,
+                    na_values=missing_by_column,
+                    skipinitialspace=True,
+                    low_memory=low_memory,
+                )
+            except pd.errors.DtypeWarning:  # Text first turned up far down a column.
+                return parse(chosen, low_memory=False)
+
+    try:
+        try:
+            frame = parse(columns)
+            is_regular = frame.shape[1] == (width if columns is None else len(columns))
+        except pd.errors.EmptyDataError:
+            raise InputError(f"{path} has no rows of data.") from None
+        except UnicodeDecodeError:
+            raise
+        except ValueError:
+            is_regular = False
+        if not is_regular or _may_have_short_rows(stream, layout, frame):
+            _check_widths(stream, path, layout, width, ragged=columns is not None)
+        if not is_regular:  # Only trailing delimiters were in the way.
+            frame = parse(columns or range(width))
+    except pd.errors.ParserError as error:
+        raise InputError(f"Cannot read {path}; is a quote left open? {error}") from error
+    return _without_blank_rows(frame)
+
+
+def _blank(column: pd.Series) -> pd.Series:
+    return column.isna() if column.dtype.kind in "fiub" else column.isna() | column.isin([""])
+
+
+def _may_have_short_rows(stream: IO[bytes], layout: Layout, frame: pd.DataFrame) -> bool:
+    last = frame.iloc[:, -1]
+    if layout.delimiter == WHITESPACE:
+        return last.dtype.kind == "O" and bool(last.isin([""]).any())
+    if not _blank(last).any():
+        return False
+    stream.seek(layout.bytes_before)
+    delimiter, delimiters = layout.delimiter.encode(), 0
+    while chunk := stream.read(1 << 20):
+        between_quotes = chunk.split(b'"')[1::2] if b'"' in chunk else []
+        delimiters += chunk.count(delimiter) - b"".join(between_quotes).count(delimiter)
+    return delimiters != len(frame) * (layout.width - 1)
+
+
+def _check_widths(
+    stream: IO[bytes], path: PathLike, layout: Layout, width: int, ragged: bool
+) -> None:
+    needed = min(width, layout.filled.stop)
+    with text_lines(stream, layout.bytes_before) as lines:
+        for start, _, cells in split_rows(lines, layout.delimiter):
+            if len(cells) < needed or (not ragged and any(cells[width:])):
+                model = "the header has" if layout.names else "the other rows have"
+                if start == 0 and not layout.names:
+                    remedy = "If it is a title, start it with '# '."
+                elif len(cells) < needed:
+                    remedy = "Write NA for a missing value."
+                else:
+                    remedy = "Put quotes around a value that holds the separator."
+                raise InputError(
+                    f"{path}, line {layout.lines_before + start + 1}: {len(cells)} "
+                    f"column{'s' * (len(cells) > 1)} where {model} {layout.width}. {remedy}"
+                )
+
+
+def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """Spreadsheets save a blank row as a line of delimiters."""
+    blank = frame.index
+    for label in frame.columns:
+        cells = frame[label] if len(blank) == len(frame) else frame[label].loc[blank]
+        blank = blank[_blank(cells).to_numpy()]
+        if blank.empty:
+            return frame
+    return frame.drop(blank).reset_index(drop=True)

@@ -1,0 +1,130 @@
+"""Per-sample columns from whatever holds them: a file, a pandas object or an array."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from heritas.arrays import Indices, PathLike
+from heritas.errors import InputError, listed
+from heritas.io.cells import as_text, named_id_columns
+from heritas.io.tables import matching_id_columns, read_sample_table, split_ids
+from heritas.samples import Samples
+
+TableLike: TypeAlias = PathLike | pd.DataFrame | pd.Series | NDArray[Any] | Sequence[float]
+Columns: TypeAlias = str | int | Sequence[str | int]
+"""Columns by name, or by number from 1 without counting the IDs."""
+SamplesLike: TypeAlias = PathLike | Samples | pd.DataFrame | Iterable[object]
+
+
+@dataclass(frozen=True, eq=False)
+class SampleTable:
+    """A table's values, and how its rows line up with the samples of an analysis."""
+
+    samples: Samples
+    values: pd.DataFrame
+    positions: Indices
+    """For each sample of the analysis, its row here or -1."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.values.columns)
+
+    def pick(self, columns: Columns | None) -> Self:
+        if columns is None:
+            return self
+        wanted = [columns] if isinstance(columns, str | int | np.integer) else columns
+        places = dict.fromkeys(self._place_of(column) for column in wanted)
+        return replace(self, values=self.values.iloc[:, list(places)])
+
+    def _place_of(self, column: str | int) -> int:
+        names = self.names
+        if isinstance(column, str):
+            if column in names:
+                return names.index(column)
+            alike = [place for place, name in enumerate(names) if name.lower() == column.lower()]
+            if len(alike) == 1:
+                return alike[0]
+        if str(column).isdecimal() and 1 <= int(column) <= len(names):
+            return int(column) - 1
+        raise InputError(
+            f"There is no column {column} in {self.samples.origin}. "
+            f"After the IDs it has {len(names)}: {listed(names, 20)}."
+        )
+
+
+def sample_table(data: TableLike, samples: Samples, stem: str) -> SampleTable:
+    """Aligns `data` with `samples`. Columns without names become `stem`1, `stem`2 and so on."""
+    own: Samples | None
+    if isinstance(data, str | os.PathLike):
+        own, values = read_sample_table(data, samples, stem)
+    else:
+        if isinstance(data, pd.Series | pd.DataFrame):
+            own, values = _split_frame(pd.DataFrame(data), samples, f"the {stem} table")
+        elif np.ndim(data) in (1, 2):
+            own, values = None, pd.DataFrame(data).infer_objects()
+        else:
+            raise InputError(f"The {stem} array must have one row for each sample.")
+        names = [
+            name if isinstance(name, str) else f"{stem}{place + 1}"
+            for place, name in enumerate(values.columns)
+        ]
+        if len(set(names)) < len(names):
+            raise InputError(f"The {stem} table repeats a column's name: {listed(names, 20)}.")
+        values = values.set_axis(names, axis=1)
+    if own is None:
+        if len(values) != len(samples):
+            raise InputError(
+                f"The {stem} values have {len(values):,} rows and no IDs, but there are "
+                f"{len(samples):,} samples. Give one row for each, or add an IID column."
+            )
+        return SampleTable(
+            replace(samples, origin=f"the {stem} values"), values, np.arange(len(samples))
+        )
+    if values.shape[1] == 0:
+        raise InputError(f"There is no column of values after the IDs in {own.origin}.")
+    return SampleTable(own, values, samples.positions_in(own))
+
+
+def sample_list(data: SamplesLike, known: Samples) -> Samples:
+    """The distinct samples that a file, a table or a collection of IIDs lists."""
+    origin = "the list of samples"
+    if isinstance(data, Samples):
+        found = data
+    elif isinstance(data, str | os.PathLike):
+        found, _ = read_sample_table(data, known, "column")
+    elif isinstance(data, pd.DataFrame):
+        ids = named_id_columns(data.columns) or matching_id_columns(data, known, least=0)
+        found, _ = split_ids(data, ids, origin)
+    else:
+        found = Samples(as_text(pd.Series(list(data), dtype=object)), None, origin)
+    return found.distinct()
+
+
+def _split_frame(
+    frame: pd.DataFrame, known: Samples, origin: str
+) -> tuple[Samples | None, pd.DataFrame]:
+    """IDs are in columns named so, else in the index, else in leading columns that match."""
+    if ids := named_id_columns(frame.columns):
+        return split_ids(frame, ids, origin)
+    index = frame.index
+    is_row_numbers = index.names == [None] and index.dtype.kind == "i"
+    if not is_row_numbers:
+        ids = named_id_columns(index.names) or list(range(min(2, index.nlevels)))
+        return split_ids(index.to_frame(index=False), ids, origin)[0], frame
+    if frame.shape[1] > 1 and (
+        ids := matching_id_columns(frame, known, least=min(len(frame), len(known)) / 2 + 1)
+    ):
+        return split_ids(frame, ids, origin)
+    if index.equals(pd.RangeIndex(len(frame))):
+        return None, frame
+    if not set(known.iid).issuperset(numbers := as_text(index)):
+        raise InputError(
+            f"The index of {origin} may hold IDs or row numbers. Name it IID if they are IDs; "
+            "otherwise add an IID column."
+        )
+    return Samples(numbers, None, origin), frame

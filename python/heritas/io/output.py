@@ -1,0 +1,100 @@
+"""Outputs that appear whole or not at all."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from heritas.arrays import PathLike
+from heritas.errors import InputError
+
+OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class StagedOutputs:
+    """Files being written beside their final place."""
+
+    def __init__(self, prefix: Path, staging: Path) -> None:
+        self._prefix, self._staging = prefix, staging
+        self._staged: dict[Path, Path] = {}
+        self.written: list[Path] = []
+        """The final paths, once the files have appeared."""
+
+    def path(self, suffix: str) -> Path:
+        """Where to write the file that will become PREFIX + `suffix`."""
+        final = Path(f"{self._prefix}{suffix}")
+        if final.parent != self._prefix.parent:
+            raise InputError(f"Cannot write {final}: a file's name may not hold a slash.")
+        if final.is_dir():
+            raise InputError(f"Cannot write {final}: a folder has that name.")
+        return self._staged.setdefault(final, self._staging / final.name)
+
+    def _publish(self) -> None:
+        """Moves every file into place, or puts the earlier ones back."""
+        ready = {final: staged for final, staged in self._staged.items() if staged.exists()}
+        earlier = self._staging / ".earlier"
+        earlier.mkdir()
+        try:
+            for final, staged in ready.items():
+                if os.path.lexists(final):
+                    final.replace(earlier / final.name)
+                staged.replace(final)
+        except BaseException:
+            for final, staged in ready.items():
+                if not staged.exists():
+                    final.unlink()
+                if os.path.lexists(earlier / final.name):
+                    (earlier / final.name).replace(final)
+            raise
+        self.written = list(ready)
+
+
+@contextmanager
+def staged_outputs(prefix: PathLike) -> Iterator[StagedOutputs]:
+    """Checks that PREFIX.* can be written, and makes the files appear if the block succeeds."""
+    place = Path(prefix).expanduser()
+    if os.fspath(prefix).endswith(os.sep) or place.name in ("", ".."):
+        raise InputError(f"The output prefix '{prefix}' needs a name, such as {place / 'result'}.")
+    try:
+        staging = TemporaryDirectory(".partial", f".{place.name}.", place.parent)
+    except OSError as error:
+        absent = isinstance(error, FileNotFoundError)
+        cause = f"there is no folder {place.parent}" if absent else error.strerror
+        raise InputError(f"Cannot write {place}.*: {cause}.") from error
+    with staging as folder:
+        outputs = StagedOutputs(place, Path(folder))
+        try:
+            yield outputs
+            outputs._publish()
+        except OSError as error:
+            # NumPy's tofile reports a short write without an error number.
+            if error.errno in OUT_OF_ROOM or " requested and " in str(error):
+                cause = "the disk or your quota is full. Free some space, or write elsewhere"
+            elif Path(folder).name in str(error):
+                cause = error.strerror
+            else:
+                raise
+            raise InputError(
+                f"Cannot write {place}.*: {cause}. Earlier outputs are untouched."
+            ) from error
+
+
+def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
+    """A table with a header and NA for missing, whose text no spreadsheet runs as a formula."""
+    safe = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, frame.iloc[:, position].map(_as_inert_text).array)
+    header = [str(_as_inert_text(name)) for name in frame.columns]
+    safe.to_csv(path, sep="\t", header=header, index=False, na_rep="NA", lineterminator="\n")
+
+
+def _as_inert_text(cell: object) -> object:
+    if isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r":
+        is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()
+        return cell if is_number else f"'{cell}"
+    return cell

@@ -1,0 +1,115 @@
+"""From users' tables to a study."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+import numpy as np
+
+from heritas.errors import InputError, listed
+from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
+from heritas.samples import Samples
+from heritas.study.covariates import Term, factor_term, numeric_term
+from heritas.study.design import Study
+from heritas.study.traits import Trait, Transform, read_trait
+
+
+def prepare_study(
+    samples: Samples,
+    pheno: TableLike,
+    *,
+    traits: Columns | None = None,
+    covar: TableLike | None = None,
+    qcovar: TableLike | None = None,
+    covar_columns: Columns | None = None,
+    qcovar_columns: Columns | None = None,
+    prevalence: float | Sequence[float] | Mapping[str, float] | None = None,
+    missing_code: str | float | None = None,
+    trim: float | None = None,
+    transform: Transform | None = None,
+) -> Study:
+    """Align phenotypes and covariates with `samples`.
+
+    Args:
+        pheno, covar, qcovar: Traits, categorical covariates and quantitative covariates. Each is a
+            path, a pandas object with IDs in its columns or index, or an array in sample order.
+        traits, covar_columns, qcovar_columns: Columns by name, or by number from 1 after the IDs.
+            Covariate columns without a table of their own are taken from `pheno`. The traits are
+            by default all its other columns.
+        prevalence: Of case/control traits in the population: one for all, one for each trait in
+            order, or a mapping from their names.
+        missing_code: What means missing besides NA, NaN, "." and blank. By default -9 does, unless
+            it could be a measurement, which is an error. "NA" makes -9 an ordinary value.
+        trim: Leave out a quantitative trait's values beyond so many standard deviations.
+        transform: Then "standardise" it, or "rank"-normalise it.
+    """
+    if trim is not None and not trim > 0:
+        raise InputError(f"--trim must be a number of standard deviations above 0, not {trim}.")
+    if transform not in (None, *get_args(Transform)):
+        raise InputError(f"--transform must be standardise or rank, not {transform}.")
+    phenotypes = sample_table(pheno, samples, "trait")
+    taken: set[str] = set()
+    terms = [Term(["intercept"], np.ones((len(samples), 1)), [])]
+    for data, columns, stem, term_of in (
+        (qcovar, qcovar_columns, "qcovar", numeric_term),
+        (covar, covar_columns, "covar", factor_term),
+    ):
+        if data is None and columns is None:
+            continue
+        if data is None or (columns is not None and _is_same(data, pheno)):
+            table = phenotypes.pick(columns)
+            taken.update(table.names)
+        else:
+            table = sample_table(data, samples, stem).pick(columns)
+        terms += [term_of(table, name, missing_code) for name in table.names]
+
+    if traits is None:
+        traits = [name for name in phenotypes.names if name not in taken]
+    study = Study(
+        samples,
+        np.empty((len(samples), 0)),
+        (),
+        _read_traits(phenotypes.pick(traits), prevalence, missing_code),
+        phenotypes.positions >= 0,
+        tuple(note for term in terms for note in term.notes),
+        trim,
+        transform,
+    )
+    names = [name for term in terms for name in term.names]
+    return study.with_covariates(names, np.hstack([term.values for term in terms]))
+
+
+def _is_same(first: TableLike, second: TableLike) -> bool:
+    return first is second or (not hasattr(first, "shape") and str(first) == str(second))
+
+
+def _read_traits(
+    table: SampleTable,
+    prevalence: float | Sequence[float] | Mapping[str, float] | None,
+    missing_code: str | float | None,
+) -> dict[str, Trait]:
+    names = table.names
+    if not names:
+        raise InputError(f"No column of {table.samples.origin} is left to be a trait.")
+    is_shared = False
+    if prevalence is None or isinstance(prevalence, Mapping):
+        given = dict(prevalence or {})
+    elif len(values := np.atleast_1d(prevalence).tolist()) == len(names):
+        given = dict(zip(names, values, strict=True))
+    elif is_shared := len(values) == 1:
+        given = dict.fromkeys(names, values[0])
+    else:
+        raise InputError(f"There are {len(values)} prevalences for {len(names)} traits.")
+    for name, value in given.items():
+        if name not in names:
+            raise InputError(f"A prevalence is given for {name}, which is not among the traits.")
+        if not 0 < value < 1:
+            raise InputError(f"--prevalence must lie between 0 and 1, not {value:g}.")
+
+    traits = {name: read_trait(table, name, given.get(name), missing_code) for name in names}
+    quantitative = [name for name in given if not traits[name].is_binary]
+    if quantitative and not (is_shared and len(quantitative) < len(names)):
+        raise InputError(
+            "--prevalence is for traits with both cases and controls, coded 1/0 or 2/1. In "
+            f"{table.samples.origin}, that is not so of {listed(quantitative)}."
+        )
+    return traits
