@@ -7,19 +7,28 @@ if TYPE_CHECKING:
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
+    from heritas.relatedness import Grm, grm, merge_grms, read_grm
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
     "Genotypes": "genotypes",
+    "Grm": "relatedness",
     "InputError": "errors",
+    "grm": "relatedness",
+    "merge_grms": "relatedness",
     "open_genotypes": "genotypes",
+    "read_grm": "relatedness",
     "read_table": "io.tables",
 }
 
 __all__ = [
     "Genotypes",
+    "Grm",
     "InputError",
+    "grm",
+    "merge_grms",
     "open_genotypes",
+    "read_grm",
     "read_table",
 ]
 

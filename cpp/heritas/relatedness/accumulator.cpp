@@ -48,14 +48,16 @@ void GrmAccumulator::add_calls(const Calls& calls, const double* means, const do
     const double squares = count[two_copies] * (2 - mean) * (2 - mean) +
                            count[one_copy] * (1 - mean) * (1 - mean) +
                            count[no_copies] * mean * mean;
-    const WeightedVariant variant{row, weights[row], mean, squares / samples(),
-                                  count[missing_call]};
+    // The call nearest the mean stands in for a missing one, which keeps its correction small.
+    const auto stand_in = static_cast<std::int8_t>((mean > 0.5) + (mean > 1.5));
+    const WeightedVariant variant{
+        row, weights[row], mean, squares / samples(), count[missing_call], {2, stand_in, 1, 0}};
     const Index entries = samples() - count[mean > 1 ? two_copies : no_copies];
     (entries <= most_entries ? rare : dense).push_back(variant);
     if (entries <= most_entries) shapes.push_back({entries, RareCoding(variant).centre()});
   }
 
-  add_int8_product(calls, dense, {2, 1, 1, 0}, m_scratch, m_values);
+  add_int8_product(calls, dense, m_scratch, m_values);
   add_missing_correction(calls, dense, m_values);
   m_rare.add(shapes, [&](Index index, Entry* entries) {
     const RareCoding coding(rare[index]);
@@ -125,13 +127,13 @@ void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedV
     if (variant.missing == 0) continue;
     m_saw_missing = true;
     if (variant.missing > most_entries) {
-      often.push_back({variant.row, 1, 0, 1, variant.missing});
+      often.push_back({variant.row, 1, 0, 1, variant.missing, {0, 1, 0, 0}});
     } else {
       rows.push_back(variant.row);
       shapes.push_back({variant.missing, 0});
     }
   }
-  add_int8_product(calls, often, {0, 1, 0, 0}, m_scratch, m_both_missing);
+  add_int8_product(calls, often, m_scratch, m_both_missing);
   m_rarely_missing.add(shapes, [&](Index index, Entry* entries) {
     visit_calls(
         calls, rows[index], [](auto word) { return places_of(missing_call, word); },
@@ -139,7 +141,7 @@ void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedV
   });
 }
 
-bool GrmAccumulator::finish(double scale) {
+bool GrmAccumulator::finish() {
   m_scratch = {};
   m_dosages.flush();
   m_rare.flush();
@@ -153,17 +155,17 @@ bool GrmAccumulator::finish(double scale) {
           float* counts = m_both_missing.row(row);
           for (Index column = 0; column < row; ++column) {
             const double count = std::rint(called - missing[column] + counts[column]);
-            const double divisor = count > 0 ? scale * count : HUGE_VAL;
+            const double divisor = count > 0 ? count : HUGE_VAL;
             counts[column] = static_cast<float>(count);
             values[column] = static_cast<float>(values[column] / divisor);
           }
           counts[row] = static_cast<float>(called);
         } else {
-          const double factor = 1 / (scale * m_variants);
+          const double factor = 1.0 / m_variants;
           for (Index column = 0; column < row; ++column)
             values[column] = static_cast<float>(values[column] * factor);
         }
-        values[row] = called > 0 ? static_cast<float>(m_values.diagonal(row) / scale / called) : 0;
+        values[row] = called > 0 ? static_cast<float>(m_values.diagonal(row) / called) : 0;
       }
     });
   });

@@ -1,6 +1,6 @@
 // The genomic relationship matrix, from blocks of variants:
 //
-//   A_ik = sum_j w_j (x_ij - mean_j)(x_kj - mean_j) / (scale N_ik),
+//   A_ik = sum_j w_j (x_ij - mean_j)(x_kj - mean_j) / N_ik,
 //
 // over the N_ik variants that are called in both samples. Each variant takes the cheapest exact
 // route: sparse if it is rare, else int8 tiles for hard calls and float32 tiles for dosages.
@@ -27,7 +27,7 @@ class GrmAccumulator {
                    const double* weights);
 
   // Leaves A in `values`, with 0 where N_ik = 0. Returns true if `counts` now holds N.
-  bool finish(double scale);
+  bool finish();
 
   Index samples() const { return m_values.samples(); }
 

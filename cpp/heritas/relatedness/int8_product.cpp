@@ -38,7 +38,7 @@ inline void transpose_codes(V* rows) {
 
 class Int8Product {
  public:
-  Int8Product(const Calls& calls, std::span<const WeightedVariant> variants, const Coding& coding,
+  Int8Product(const Calls& calls, std::span<const WeightedVariant> variants,
               Buffer<std::uint32_t>& scratch)
       : m_kernels(simd::grm_kernels()),
         m_plan(plan_blocks(variants, m_kernels.max_left_factor)),
@@ -49,7 +49,7 @@ class Int8Product {
     if (scratch.capacity() < m_panels * m_groups * panel_samples)
       scratch.reserve(m_panels * (m_groups + m_groups / 16) * panel_samples);
     m_words = scratch.data();
-    tabulate(variants, coding);
+    tabulate(variants);
 
     // A fixed number of shares keeps the rounding independent of the threads.
     const Index share = ceil_div(m_groups, 64);
@@ -60,7 +60,7 @@ class Int8Product {
       for (Index group = begin; group < end; ++group) {
         check_interrupt();
         interleave(calls, variants, group);
-        add_offsets(group, coding, part);
+        add_offsets(group, part);
       }
     });
     m_offsets = std::move(parts.back());
@@ -100,13 +100,14 @@ class Int8Product {
 
   struct Centring {
     double weight, mean;
+    std::array<std::int8_t, 4> coding;
   };
 
   std::uint32_t* words(Index panel, Index group) const {
     return m_words + (panel * m_groups + group) * panel_samples;
   }
 
-  void tabulate(std::span<const WeightedVariant> variants, const Coding& coding) {
+  void tabulate(std::span<const WeightedVariant> variants) {
     m_left_tables.resize(4 * m_plan.terms.size());
     m_right_tables.resize(4 * m_plan.terms.size());
     m_centring.resize(m_plan.terms.size());
@@ -114,7 +115,9 @@ class Int8Product {
     for (const Block& block : m_plan.blocks) {
       for (; index < block.end; ++index) {
         const Term& term = m_plan.terms[index];
-        m_centring[index] = {block.scale * term.left * term.right, variants[term.variant].mean};
+        const auto& coding = variants[term.variant].coding;
+        m_centring[index] = {block.scale * term.left * term.right, variants[term.variant].mean,
+                             coding};
         for (int code = 0; code < 4; ++code) {
           m_left_tables[4 * index + code] = term.left * coding[code];
           m_right_tables[4 * index + code] = term.right * (coding[code] - 1);
@@ -152,12 +155,12 @@ class Int8Product {
   }
 
   // (x_i - m)(x_k - m) = x_i (x_k - 1) + [x_i (1 - m) + m^2] - [m x_k], summed a byte at a time.
-  void add_offsets(Index group, const Coding& coding, std::vector<Offsets>& offsets) const {
+  void add_offsets(Index group, std::vector<Offsets>& offsets) const {
     Offsets tables[4][256];
     for (int byte = 0; byte < 4; ++byte) {
       tables[byte][0] = Offsets{};
       for (int place = 0, filled = 1; place < 4; ++place, filled *= 4) {
-        const auto [weight, mean] = m_centring[16 * group + term_at(4 * byte + place)];
+        const auto& [weight, mean, coding] = m_centring[16 * group + term_at(4 * byte + place)];
         for (int code = 3; code >= 0; --code) {
           const Offsets own{weight * (coding[code] * (1 - mean) + mean * mean),
                             -weight * mean * coding[code]};
@@ -218,8 +221,8 @@ class Int8Product {
 }  // namespace
 
 void add_int8_product(const Calls& calls, std::span<const WeightedVariant> variants,
-                      const Coding& coding, Buffer<std::uint32_t>& scratch, PairSums& sums) {
-  if (!variants.empty()) Int8Product(calls, variants, coding, scratch).add_to(sums);
+                      Buffer<std::uint32_t>& scratch, PairSums& sums) {
+  if (!variants.empty()) Int8Product(calls, variants, scratch).add_to(sums);
 }
 
 }  // namespace heritas

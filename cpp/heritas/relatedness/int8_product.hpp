@@ -1,10 +1,9 @@
-// sums_ik += sum_j w_j (x_ij - mean_j)(x_kj - mean_j), with x = coding[code] in {0, 1, 2}.
+// sums_ik += sum_j w_j (x_ij - mean_j)(x_kj - mean_j), with x as each variant codes it.
 //
 // The tiles multiply (left x_i) by right (x_k - 1) exactly in int8; the rank-one centring terms
 // are added in float64, with the weights as the plan represents them.
 #pragma once
 
-#include <array>
 #include <span>
 
 #include "heritas/buffer.hpp"
@@ -13,10 +12,8 @@
 
 namespace heritas {
 
-using Coding = std::array<int, 4>;
-
 // `scratch` grows to the size of the calls, and can serve the next block.
 void add_int8_product(const Calls& calls, std::span<const WeightedVariant> variants,
-                      const Coding& coding, Buffer<std::uint32_t>& scratch, PairSums& sums);
+                      Buffer<std::uint32_t>& scratch, PairSums& sums);
 
 }  // namespace heritas

@@ -68,7 +68,8 @@ void gather_strip(const Calls& calls, std::span<const WeightedVariant> variants,
       row = {};
       std::memcpy(row.codes, source, bytes);
     }
-    const double shift = variant.mean - 1, factor = variant.weight * shift;
+    const double shift = variant.mean - variant.coding[missing_call],
+                 factor = variant.weight * shift;
     row.values[two_copies] = static_cast<float>(factor * (2 - variant.mean));
     row.values[one_copy] = static_cast<float>(factor * (1 - variant.mean));
     row.values[no_copies] = static_cast<float>(factor * -variant.mean);

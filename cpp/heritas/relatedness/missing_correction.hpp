@@ -1,6 +1,6 @@
-// Turns a product in which missing calls were read as one copy into one in which they count for
-// nothing. With c = x - mean as read, M the missing indicator and d = mean - 1, the wanted value is
-// z = c + d M, so
+// Turns a product in which missing calls were read as a stand-in into one in which they count for
+// nothing. With c = x - mean as read, M the missing indicator and d = mean - stand-in, the wanted
+// value is z = c + d M, so
 //
 //   sum_j w z_ij z_kj = sum_j w c_ij c_kj + S_ik + S_ki,
 //   S_ik = sum over the variants j that sample i misses of w d (c_kj + d M_kj / 2).

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "heritas/linalg/packed.hpp"
@@ -38,6 +40,7 @@ struct WeightedVariant {
   double mean;
   double variance;
   Index missing;
+  std::array<std::int8_t, 4> coding{};  // x for each 2-bit code: 0, 1 or 2
 };
 
 // Sparse lists are applied once they hold this many entries, which repays a pass over the pairs.

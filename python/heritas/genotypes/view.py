@@ -177,6 +177,12 @@ class Genotypes:
         self._share_passes(view, chosen)
         return view
 
+    def variant_positions_in(self, wider: "Genotypes") -> Indices:
+        """Where each of these variants stands in a view from which this one was selected."""
+        positions = np.full(len(self.source.variants), -1)
+        positions[wider.variant_index] = np.arange(wider.shape[1])
+        return positions[self.variant_index]
+
     def block_ranges(self, block_bytes: int = BLOCK_BYTES) -> Iterator[slice]:
         """Near-equal runs of variants whose calls, or dosages if it has them, fit `block_bytes`."""
         samples, variants = self.shape

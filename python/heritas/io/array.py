@@ -19,6 +19,16 @@ MISSING_CODES = (-9, -127)
 CELLS_PER_BLOCK = 1 << 22
 
 
+class PackedSource(Source):
+    """Hard calls that are already in memory as 2-bit codes."""
+
+    def __init__(self, packed: PackedCalls, samples: Samples, variants: pd.DataFrame) -> None:
+        self._packed, self.samples, self.variants = packed, samples, variants
+
+    def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
+        return calls_of_samples(self._packed[as_slice(variants)], len(self.samples), samples)
+
+
 class ArraySource(Source):
     """Samples x variants allele counts or dosages, with NaN for missing."""
 

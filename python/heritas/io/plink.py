@@ -1,6 +1,6 @@
 """PLINK 1 file sets: .bed, .bim and .fam."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from heritas.io.cells import as_numbers, as_text
 from heritas.io.delimited import read_rows
 from heritas.io.files import open_table, reading
 from heritas.io.layout import find_layout
+from heritas.io.output import staged_outputs
 from heritas.io.rows import MappedRows, calls_of_samples, row_bytes
 from heritas.io.source import VARIANT_COLUMNS, Source, sex_codes
 from heritas.samples import Samples
@@ -62,6 +63,29 @@ class BedSource(Source):
                     f"{bed} holds calls for more than the {count:,} samples of {fam}. Lines cannot "
                     "be deleted from a .fam; restore them and use --remove."
                 )
+
+
+def write_plink_files(
+    prefix: PathLike, samples: Samples, variants: pd.DataFrame, blocks: Iterable[PackedCalls]
+) -> None:
+    """Writes PREFIX.bed, .bim and .fam, with no parents, sex or phenotype."""
+    people = samples.to_frame().assign(PAT=0, MAT=0, SEX=0, PHENO=-9)
+    with staged_outputs(prefix) as out:
+        people.to_csv(out.path(".fam"), sep="\t", header=False, index=False)
+        variants[VARIANT_COLUMNS].to_csv(out.path(".bim"), sep="\t", header=False, index=False)
+        with out.path(".bed").open("wb") as bed:
+            bed.write(MAGIC)
+            bed.writelines(block.data for block in blocks)
+
+
+def read_id_file(path: Path) -> Samples:
+    """FID and IID, or IID alone, with no header unless it is PLINK 2's."""
+    with open_table(path) as stream:
+        layout = find_layout(stream, path, header=False)
+        columns = range(min(layout.width, 2))
+        ids = read_rows(stream, path, layout, text=columns, columns=columns)
+    ids = ids.iloc[1:] if ids.iloc[0, 0] in ("#FID", "#IID") else ids
+    return samples_of(ids.set_axis(["FID", "IID"][-len(columns) :], axis=1), path)
 
 
 def read_fam(path: Path) -> pd.DataFrame:

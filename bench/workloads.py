@@ -1,0 +1,55 @@
+"""The simulated inputs that benchmarks share. Each is made once and kept in the data folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+import heritas
+from heritas.io.plink import write_plink_files
+from heritas.relatedness import VariantModel, component_grms
+from heritas.simulation import simulate_genotypes, simulate_traits
+
+TRAITS = 100
+
+
+def cohort(
+    folder: Path,
+    samples: int = 8000,
+    variants: int = 100_000,
+    maf: tuple[float, ...] = (0.05, 0.5),
+    missing: float = 0.003,
+) -> Path:
+    """PLINK files, and PREFIX.phen with 100 traits of h2 0.5. By default no variant is rare."""
+    prefix = folder / f"n{samples}_m{variants}_maf{maf[0]:g}_missing{missing:g}".replace(".", "")
+    if not Path(f"{prefix}.phen").exists():
+        genotypes = simulate_genotypes(samples, variants, maf=maf, missing=missing, seed=1)
+        blocks = map(genotypes.calls, genotypes.block_ranges())
+        write_plink_files(prefix, genotypes.samples, genotypes.variants, blocks)
+        traits = simulate_traits(genotypes, h2=0.5, traits=TRAITS, causal=5000, seed=2)
+        traits.to_csv(f"{prefix}.phen", sep=" ", header=False, index=False, float_format="%.6f")
+    return prefix
+
+
+def sequence_cohort(folder: Path) -> Path:
+    """300,000 variants, of which three quarters have a MAF under 1%."""
+    return cohort(folder, variants=300_000, maf=(0.0004, 0.001, 0.003, 0.01, 0.5))
+
+
+def one_grm(prefix: Path) -> Path:
+    if not Path(f"{prefix}.grm.bin").exists():
+        heritas.grm(prefix).write(prefix)
+    return prefix
+
+
+def several_grms(prefix: Path, count: int) -> Path:
+    """A list of GRMs, each from one stretch of the genome."""
+    listing = Path(f"{prefix}_{count}.mgrm")
+    if not listing.exists():
+        genotypes = heritas.open_genotypes(prefix)
+        stretch = np.arange(genotypes.shape[1]) * count // genotypes.shape[1]
+        parts = [f"{prefix}_{count}_{number}" for number in range(count)]
+        grms = component_grms(genotypes, VariantModel.from_labels(stretch))
+        for grm, part in zip(grms, parts, strict=True):
+            grm.write(part)
+        listing.write_text("\n".join(parts) + "\n")
+    return listing

@@ -1,0 +1,96 @@
+"""A number for each variant, from a table or an array: allele frequencies, weights or labels."""
+
+import os
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from heritas.arrays import Floats, PathLike
+from heritas.errors import InputError, listed
+from heritas.io.tables import read_table
+
+VariantValues: TypeAlias = PathLike | pd.DataFrame | ArrayLike
+
+ID_NAMES = ("ID", "SNP", "PREDICTOR", "RSID", "VARIANT_ID")
+# The allele and its frequency in PLINK 2's .afreq, PLINK 1's .frq and ldsc's .frq.
+FREQUENCY_NAMES = (("ALT", "ALT_FREQS"), ("A1", "MAF"), ("A1", "FRQ"), ("ALLELE", "FREQUENCY"))
+
+
+def read_frequencies(data: VariantValues, variants: pd.DataFrame) -> Floats:
+    """The frequency of each variant's counted allele, or NaN where the table does not give it.
+
+    A table has PLINK's header, or GCTA's three columns: variant, allele, frequency.
+    """
+    if (rows := _rows_by_variant(data, variants)) is None:
+        frequency = _numbers(_one_each(data, variants, "frequencies"), "Allele frequencies")
+    else:
+        known = [list(names) for names in FREQUENCY_NAMES if set(names) <= set(rows.columns)]
+        if not known and rows.shape[1] != 2:
+            raise InputError(
+                "Allele frequencies need PLINK's .afreq or .frq header, or just three columns: "
+                "variant, allele, frequency."
+            )
+        allele, column = (values for _, values in (rows[known[0]] if known else rows).items())
+        frequency = _numbers(column, "Allele frequencies")
+        is_counted = allele.to_numpy(object) == variants.allele.to_numpy(object)
+        is_other = allele.to_numpy(object) == variants.other_allele.to_numpy(object)
+        frequency = np.select([is_counted, is_other], [frequency, 1 - frequency], np.nan)
+    if ((frequency < 0) | (frequency > 1)).any():
+        raise InputError("Allele frequencies must lie between 0 and 1.")
+    return frequency
+
+
+def read_weights(data: VariantValues, variants: pd.DataFrame) -> Floats:
+    """Each variant's weight: the column after a table's IDs, and 0 for a variant it omits."""
+    weights = _numbers(read_labels(data, variants, "weights"), "Weights")
+    if (weights < 0).any():
+        raise InputError("Weights must not be negative.")
+    return np.where(np.isnan(weights), 0, weights)
+
+
+def read_labels(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
+    """The column after a table's IDs, with a missing value for each variant that it omits."""
+    rows = _rows_by_variant(data, variants)
+    return _one_each(data, variants, what) if rows is None else rows.iloc[:, 0]
+
+
+def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFrame | None:
+    """A table's columns after its IDs, in the variants' order; None if `data` is no table."""
+    if isinstance(data, str | os.PathLike):
+        table, origin = read_table(data), os.fspath(data)
+    elif isinstance(data, pd.DataFrame):
+        table, origin = data, "the table"
+    else:
+        return None
+    names = [str(name).upper().lstrip("#") for name in table.columns]
+    place = next((names.index(name) for name in ID_NAMES if name in names), 0)
+    ids = table.iloc[:, place].astype(str)
+    values = table.set_axis(names, axis=1).iloc[:, place + 1 :].set_axis(ids)
+    values = values[values.index.isin(variants.id)]
+    if values.empty:
+        raise InputError(
+            f"No variant of the genotypes has a value in {origin}. IDs there: {listed(ids)}. In "
+            f"the genotypes: {listed(variants.id)}."
+        )
+    is_shared = variants.id.duplicated() & variants.id.isin(values.index)
+    if repeated := {*values.index[values.index.duplicated()], *variants.id[is_shared]}:
+        raise InputError(
+            f"Variants cannot be matched with {origin}, because these IDs are repeated: "
+            f"{listed(sorted(repeated))}."
+        )
+    return values.reindex(variants.id).reset_index(drop=True)
+
+
+def _one_each(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
+    if np.shape(data) != (len(variants),):  # type: ignore[arg-type]
+        raise InputError(f"The {what} must have one value for each of {len(variants):,} variants.")
+    return pd.Series(data).reset_index(drop=True)  # type: ignore[arg-type]
+
+
+def _numbers(column: pd.Series, what: str) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64)
+    if len(others := column[column.notna() & ~np.isfinite(numbers)]):
+        raise InputError(f"{what} must be finite numbers, not {listed(others.unique())}.")
+    return numbers

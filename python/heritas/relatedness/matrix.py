@@ -1,0 +1,156 @@
+"""A relationship matrix and its samples."""
+
+import os
+from dataclasses import dataclass, field, replace
+from math import isqrt
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from heritas import _core
+from heritas.arrays import Float32s, Floats, Indices, Mask, PathLike
+from heritas.counts import FilterCount
+from heritas.errors import InputError
+from heritas.io.frames import SamplesLike, sample_list
+from heritas.io.grm import grm_prefix, read_grm_files, release_pages, write_grm_files
+from heritas.runtime import using_threads
+from heritas.samples import Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Grm:
+    """A symmetric samples x samples matrix, stored as GCTA stores it."""
+
+    values: Float32s = field(repr=False)
+    """The lower triangle, row after row: entry (i, k), k <= i, is at i (i + 1) / 2 + k."""
+    samples: Samples = field(repr=False)
+    variant_counts: Float32s | None = field(default=None, repr=False)
+    """The variants behind each entry, in the same layout, if known."""
+    name: str = "G"
+    counts: tuple[FilterCount, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def diagonal(self) -> Float32s:
+        return self.values[np.cumsum(np.arange(1, len(self) + 1)) - 1]
+
+    def pair_at(self, place: int) -> str:
+        """The two samples of an entry of `values`, for messages."""
+        row = (isqrt(8 * place + 1) - 1) // 2
+        return " and ".join(self.samples.iid[[place - row * (row + 1) // 2, row]])
+
+    def to_numpy(self) -> Floats:
+        """The full square matrix."""
+        square = np.empty((len(self), len(self)))
+        is_lower = np.tri(len(self), dtype=bool)
+        square[is_lower] = square.T[is_lower] = self.values
+        return square
+
+    def to_frame(self) -> pd.DataFrame:
+        """The full square matrix, labelled by IID."""
+        ids = pd.Index(self.samples.iid, name="IID")
+        return pd.DataFrame(self.to_numpy(), ids, ids, copy=False)
+
+    def __matmul__(self, vectors: NDArray[Any]) -> Floats:
+        block = np.ascontiguousarray(vectors, np.float64).reshape(len(vectors), -1)
+        with using_threads():
+            return _core.packed_multiply(self.values, block).reshape(np.shape(vectors))
+
+    def select_samples(self, chosen: Indices | Mask, step: str | None = None) -> Self:
+        """Some samples, in the order given, with no new centring. Naming the `step` counts it."""
+        index = np.arange(len(self))[chosen]
+        count = FilterCount(step or "", "samples", len(self) - len(index), len(index))
+        grm = replace(self, counts=self.counts + (count,) * bool(step))
+        if np.array_equal(index, np.arange(len(self))):
+            return grm
+        counts = None if self.variant_counts is None else _select(self.variant_counts, index)
+        return replace(
+            grm,
+            values=_select(self.values, index),
+            samples=self.samples[index],
+            variant_counts=counts,
+        )
+
+    def filter(self, *, keep: SamplesLike | None = None, remove: SamplesLike | None = None) -> Self:
+        """The samples that are in `keep` and not in `remove`: files, tables or lists of IIDs."""
+        grm = self
+        if keep is not None:
+            is_kept = grm.samples.positions_in(sample_list(keep, grm.samples)) >= 0
+            grm = grm.select_samples(is_kept, "not in --keep")
+        if remove is not None:
+            listed = sample_list(remove, grm.samples)
+            is_kept = grm.samples.positions_in(listed, may_be_disjoint=True) < 0
+            grm = grm.select_samples(is_kept, "in --remove")
+        if len(grm) == 0:
+            raise InputError("No sample is left after --keep and --remove.")
+        return grm
+
+    def without_counts(self) -> Self:
+        """Half the memory, for uses that need the values alone."""
+        return replace(self, variant_counts=None)
+
+    def write(self, prefix: PathLike) -> None:
+        """Write GCTA's PREFIX.grm.bin, .grm.N.bin and .grm.id."""
+        write_grm_files(prefix, self.samples, self.values, self.variant_counts)
+
+
+GrmLike: TypeAlias = Grm | PathLike | pd.DataFrame | NDArray[Any]
+
+
+def read_grm(data: GrmLike, *, name: str | None = None) -> Grm:
+    """A GRM from files, a square array, or a square DataFrame whose index holds the IIDs.
+
+    A path is the prefix, or any one, of GCTA's or LDAK's .grm.bin, .grm.gz or .grm.sp files, or of
+    MPH's. A .grm.bin is mapped into memory, not copied.
+    """
+    if isinstance(data, Grm):
+        return replace(data, name=name or data.name)
+    if isinstance(data, str | os.PathLike):
+        samples, values, counts = read_grm_files(data)
+        if counts is not None and np.isnan(counts[0]):
+            counts = None
+        grm = Grm(values, samples, counts, name or Path(grm_prefix(data)).name)
+    else:
+        grm = _from_square(data, name or "G")
+    for start in range(0, len(grm.values), 1 << 18):
+        if not (is_finite := np.isfinite(grm.values[start : start + (1 << 18)])).all():
+            pair = grm.pair_at(start + int(is_finite.argmin()))
+            raise InputError(f"In the GRM {grm.name}, the entry of {pair} is not a finite number.")
+    return grm
+
+
+def constant_counts(count: float, entries: int) -> Float32s:
+    """One count for every pair, in no memory."""
+    return np.broadcast_to(np.float32(count), entries)
+
+
+def _from_square(data: pd.DataFrame | NDArray[Any], name: str) -> Grm:
+    square = np.asarray(data)
+    if square.ndim != 2 or square.shape[0] != square.shape[1] or square.dtype.kind not in "fiub":
+        raise InputError(
+            f"A GRM must be a square matrix of numbers, not {square.dtype} of shape "
+            f"{square.shape}. For genotypes in an array, use heritas.open_genotypes first."
+        )
+    is_lower = np.tri(len(square), dtype=bool)
+    values = square[is_lower].astype(np.float32)
+    if not np.allclose(values, square.T[is_lower], rtol=1e-4, atol=1e-5, equal_nan=True):
+        raise InputError("A GRM must be symmetric.")
+    ids = data.index if isinstance(data, pd.DataFrame) else range(len(square))
+    samples = Samples.named(ids, "the GRM")
+    samples.require_distinct()
+    return Grm(values, samples, name=name)
+
+
+def _select(triangle: Float32s, index: Indices) -> Float32s:
+    if triangle.strides == (0,):
+        return constant_counts(triangle[0], len(index) * (len(index) + 1) // 2)
+    with using_threads():
+        selected = _core.packed_select(triangle, index)
+    release_pages(triangle)
+    return selected

@@ -1,0 +1,75 @@
+"""Matrices made from other matrices, or from groups of samples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from heritas.arrays import Float32s
+from heritas.errors import InputError
+from heritas.io.grm import packed_size
+from heritas.relatedness.matrix import Grm, GrmLike, read_grm
+from heritas.samples import Samples
+
+
+def on_shared_samples(grms: Sequence[Grm]) -> list[Grm]:
+    """The GRMs on the samples that all of them have, in the first one's order."""
+    first = grms[0].samples
+    positions = np.array([first.positions_in(grm.samples) for grm in grms])
+    is_shared = (positions >= 0).all(axis=0)
+    if not is_shared.any():
+        raise InputError("No sample is in every one of the GRMs.")
+    step = None if is_shared.all() else "not in every GRM"
+    return [g.select_samples(p[is_shared], step) for g, p in zip(grms, positions, strict=True)]
+
+
+def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
+    """The GRM of all the parts' variants together, on their shared samples.
+
+    Each entry is the mean of the parts' entries, weighted by the variants behind them.
+    """
+    parts = on_shared_samples([read_grm(grm) for grm in grms])
+    values, counts = np.empty((2, len(parts[0].values)), np.float32)
+    for start in range(0, len(values), 1 << 18):
+        run = slice(start, start + (1 << 18))
+        total, count = np.zeros((2, len(values[run])))
+        for part in parts:
+            if part.variant_counts is None or not (part.variant_counts[run] >= 0).all():
+                raise InputError(
+                    f"To be merged, {part.name} needs the counts of variants in its .grm.N.bin."
+                )
+            total += part.values[run].astype(np.float64) * part.variant_counts[run]
+            count += part.variant_counts[run]
+        values[run], counts[run] = total / np.maximum(count, 1), count
+    return Grm(values, parts[0].samples, counts, name, parts[0].counts)
+
+
+def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:
+    """The GRM with entries up to `cutoff` set to 0 (Zaitlen et al. 2013, PLoS Genet 9:e1003520)."""
+    whole = read_grm(grm)
+    values = np.where(whole.values > np.float32(cutoff), whole.values, np.float32(0))
+    return replace(whole, values=values, name=f"{whole.name}>{cutoff:g}")
+
+
+def group_matrix(samples: Samples, labels: ArrayLike, name: str) -> Grm:
+    """1 for two samples with the same label, such as a cage or household, and otherwise 0."""
+    return Grm(_same_label(labels), samples, name=name)
+
+
+def interaction_grm(grm: Grm, labels: ArrayLike, name: str) -> Grm:
+    """The GRM within each environment and 0 between them, for effects that differ by it."""
+    values = _same_label(labels)
+    values *= grm.values
+    return Grm(values, grm.samples, name=name)
+
+
+def _same_label(labels: ArrayLike) -> Float32s:
+    """A sample whose label is missing is in a group of its own."""
+    codes = pd.factorize(np.asarray(labels))[0]
+    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    values = np.empty(packed_size(len(codes)), np.float32)
+    for row, code in enumerate(codes):
+        values[packed_size(row) : packed_size(row + 1)] = codes[: row + 1] == code
+    return values

@@ -1,0 +1,39 @@
+"""Additive traits on given genotypes."""
+
+import numpy as np
+import pandas as pd
+
+from heritas.arrays import Mask
+from heritas.genotypes import Genotypes
+
+
+def simulate_traits(
+    genotypes: Genotypes,
+    *,
+    h2: float,
+    traits: int = 1,
+    causal: int | None = None,
+    eligible: Mask | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The columns FID, IID, trait1, trait2 and so on, each with expected variance 1.
+
+    Effects of standardised variants are normal. The traits share their `causal` variants, which
+    are drawn from the `eligible` ones that vary (by default, all), but not their effects.
+    """
+    rng = np.random.default_rng(seed)
+    candidates = np.flatnonzero(
+        (genotypes.summary.maf > 0) & (True if eligible is None else eligible)
+    )
+    view = genotypes.select_variants(np.sort(rng.permutation(candidates)[:causal]))
+    samples, variants = view.shape
+    means = 2 * view.summary.frequency
+    effects = rng.normal(0, np.sqrt(h2 / variants), (variants, traits))
+    effects /= np.sqrt(means * (1 - means / 2))[:, None]
+
+    values = rng.normal(0, np.sqrt(1 - h2), (samples, traits))
+    step = 1 + (1 << 22) // samples
+    for block in (slice(start, start + step) for start in range(0, variants, step)):
+        values += np.nan_to_num(view.dosages(block) - means[block, None]).T @ effects[block]
+    names = [f"trait{number + 1}" for number in range(traits)]
+    return genotypes.samples.to_frame().join(pd.DataFrame(values, columns=names))
