@@ -67,7 +67,9 @@ class Planner {
       total_influence += variant.weight * variant.variance;
     }
     for (Index index = 0; Group& group : m_groups) {
-      const double share = total_influence > 0 ? influence[index++] / total_influence : 1;
+      // In a carrier of a rare allele, one variant counts for far more than its average share.
+      const double felt = influence[index++] + group.unmet / 10;
+      const double share = felt / std::max(total_influence, felt);
       group.tolerance = group.unmet * std::min(loosest_tolerance, error_budget / std::sqrt(share));
     }
   }

@@ -105,7 +105,8 @@ def _read_mph(file: Path, samples: Samples) -> Float32s:
     for column, entries in enumerate(np.split(stored[2:], np.cumsum(np.arange(size, 1, -1)))):
         values[row_starts[column:] + column] = entries
     with np.errstate(all="ignore"):  # Entries that are not finite are reported by the caller.
-        return values / total_weight
+        values /= total_weight
+    return values
 
 
 def _read_text(file: Path, size: int) -> tuple[Float32s, Float32s | None]:

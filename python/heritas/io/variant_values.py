@@ -84,7 +84,7 @@ def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFram
 
 
 def _one_each(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
-    if np.shape(data) != (len(variants),):  # type: ignore[arg-type]
+    if np.shape(data) != (len(variants),):
         raise InputError(f"The {what} must have one value for each of {len(variants):,} variants.")
     return pd.Series(data).reset_index(drop=True)  # type: ignore[arg-type]
 

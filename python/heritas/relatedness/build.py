@@ -175,9 +175,9 @@ def _adder(
         if view.has_dosages:
             raise InputError("A dominance GRM needs hard calls, but these genotypes are dosages.")
         by_code = np.column_stack([2 * means - 2, np.nan * means, means, 0 * means])
-        by_code = (by_code - means[:, None] ** 2 / 2).astype(np.float32)
+        centred = (by_code - means[:, None] ** 2 / 2).astype(np.float32)
         return lambda block: accumulator.add_dosages(
-            _core.unpack(view.calls(block), samples, by_code[block]),
+            _core.unpack(view.calls(block), samples, centred[block]),
             0 * means[block],
             weights[block] / heterozygosity[block],
         ), BLOCK_BYTES // 16

@@ -39,7 +39,7 @@ class VariantModel:
 
         Variants whose label is missing are left out.
         """
-        column = pd.Series(labels)  # type: ignore[arg-type]
+        column = pd.Series(labels)
         codes, names = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
         variant = np.flatnonzero(codes >= 0)
         return cls(variant, codes[variant], np.ones(len(variant)), tuple(map(str, names)))

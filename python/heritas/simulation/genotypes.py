@@ -1,12 +1,13 @@
 """Unrelated samples whose variants are in local LD."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from heritas import _core
-from heritas.arrays import Float32s
+from heritas.arrays import Float32s, PackedCalls
 from heritas.genotypes import Genotypes
 from heritas.io.array import PackedSource
 from heritas.io.rows import row_bytes
@@ -58,7 +59,7 @@ def simulate_genotypes(
                 alleles = (haplotypes < frequency[variant]).view(np.int8)
                 calls[:] = alleles[:samples] + alleles[samples:]
             block.ravel()[rng.integers(block.size, size=_hits(missing, block.size, rng))] = np.nan
-            packed[start : start + step] = _core.pack(block)
+            packed[start : start + step] = cast(PackedCalls, _core.pack(block))
             advance(len(block))
 
     position = (place + 1) * BASES_PER_VARIANT
