@@ -36,6 +36,23 @@ void bind_genotypes(py::module_& module) {
     if (without_gil([&] { return pack(dosages.data(), variants, samples, out); })) return result;
     return std::nullopt;
   });
+
+  module.def("pack_counts", [](const Array<std::int8_t>& counts) {
+    require(counts.ndim() == 2, "counts must be variants x samples");
+    const Index variants = counts.shape(0), samples = counts.shape(1);
+    Array<std::uint8_t> result({variants, row_bytes(samples)});
+    without_gil(
+        [&, out = result.mutable_data()] { pack_counts(counts.data(), variants, samples, out); });
+    return result;
+  });
+
+  module.def(
+      "mark_missing",
+      [](Array<float>& dosages) {
+        return without_gil(
+            [&, data = dosages.mutable_data()] { return mark_missing(data, dosages.size()); });
+      },
+      "dosages"_a.noconvert());
 }
 
 }  // namespace heritas::bindings

@@ -46,3 +46,21 @@ def test_pack_takes_hard_calls_only(isa, seed, samples):
     np.testing.assert_array_equal(_core.pack(dosages), twin.pack(calls))
     dosages[3, rng.integers(samples)] = 1.5
     assert _core.pack(dosages) is None
+
+
+@given(seeds, sizes)
+def test_pack_counts(isa, seed, samples):
+    calls = twin.random_calls(np.random.default_rng(seed), samples, 7, missing=0.2)
+    counts = np.nan_to_num(calls.T, nan=-9).astype(np.int8, order="C")
+    np.testing.assert_array_equal(_core.pack_counts(counts), twin.pack(calls))
+
+
+@given(seeds, sizes)
+def test_mark_missing(isa, seed, samples):
+    rng = np.random.default_rng(seed)
+    expected = twin.random_calls(rng, samples, 7, missing=0.2).astype(np.float32)
+    dosages = np.where(rng.random(expected.shape) < 0.5, np.nan_to_num(expected, nan=-9), expected)
+    assert _core.mark_missing(dosages)
+    np.testing.assert_array_equal(dosages, expected)
+    dosages[rng.integers(samples), 3] = 2.01
+    assert not _core.mark_missing(dosages)

@@ -41,6 +41,15 @@ std::vector<Run> plan_runs(std::span<const std::int64_t> chosen) {
   return runs;
 }
 
+// From a code in each byte to four in each.
+inline void pack_row(const std::uint8_t* __restrict codes, Index bytes,
+                     std::uint8_t* __restrict out) {
+  for (Index byte = 0; byte < bytes; ++byte) {
+    const auto four = simd::load<std::uint32_t>(codes + 4 * byte);
+    out[byte] = static_cast<std::uint8_t>(four | four >> 6 | four >> 12 | four >> 18);
+  }
+}
+
 }  // namespace
 
 void count_codes(const Calls& calls, std::int32_t* counts) {
@@ -127,15 +136,39 @@ bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out
           codes[sample] = static_cast<std::uint8_t>(code);
         }
         if (!hard) all_hard = false;
-        std::uint8_t* __restrict target = out + variant * row_bytes(count);
-        for (Index byte = 0; byte < row_bytes(count); ++byte) {
-          const auto four = simd::load<std::uint32_t>(codes + 4 * byte);
-          target[byte] = static_cast<std::uint8_t>(four | four >> 6 | four >> 12 | four >> 18);
-        }
+        pack_row(codes, row_bytes(count), out + variant * row_bytes(count));
       }
     });
   });
   return all_hard;
+}
+
+void pack_counts(const std::int8_t* counts, Index variants, Index samples, std::uint8_t* out) {
+  parallel_ranges(variants, grain(samples), [&](Index begin, Index end) {
+    std::vector<std::uint8_t> code_buffer(round_up(samples, 4));
+    simd::vectorised([&, count = samples](auto) {
+      std::uint8_t* __restrict codes = code_buffer.data();
+      for (Index variant = begin; variant < end; ++variant) {
+        const std::int8_t* __restrict row = counts + variant * count;
+        for (Index sample = 0; sample < count; ++sample)
+          codes[sample] = static_cast<std::uint8_t>(missing_call * (row[sample] < 0) +
+                                                    one_copy * (row[sample] == 1) +
+                                                    no_copies * (row[sample] == 0));
+        pack_row(codes, row_bytes(count), out + variant * row_bytes(count));
+      }
+    });
+  });
+}
+
+bool mark_missing(float* dosages, Index count) {
+  return simd::vectorised([=](auto) {
+    int too_large = 0;
+    for (Index index = 0; index < count; ++index) {
+      too_large |= dosages[index] > 2;
+      dosages[index] = dosages[index] < 0 ? __builtin_nanf("") : dosages[index];
+    }
+    return !too_large;
+  });
 }
 
 }  // namespace heritas

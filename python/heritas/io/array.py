@@ -10,13 +10,12 @@ from heritas import _core
 from heritas.arrays import Float32s, Indices, PackedCalls
 from heritas.errors import InputError, listed
 from heritas.io.cells import as_text
-from heritas.io.rows import as_slice, calls_of_samples, dosages_of_samples
+from heritas.io.rows import as_slice, calls_of_samples, dosages_of_samples, rows_per_block
 from heritas.io.source import VARIANT_COLUMNS, Source
 from heritas.samples import Samples
 
 MISSING_CODES = (-9, -127)
 """Those of pgenlib and bed-reader. -1 is not one, since -1/0/1 is also a coding of calls."""
-CELLS_PER_BLOCK = 1 << 22
 
 
 class PackedSource(Source):
@@ -50,7 +49,7 @@ class ArraySource(Source):
             samples, ids = values.index if samples is None else samples, values.columns
         self.samples = _samples(range(count) if samples is None else samples, count)
         self.variants = _variants(variants, as_text(pd.Index(list(ids))))
-        step = max(1, CELLS_PER_BLOCK // count)
+        step = rows_per_block(count)
         blocks = [_core.pack(self._read(slice(at, at + step))) for at in range(0, width, step)]
         self.has_dosages = any(block is None for block in blocks)
         if not self.has_dosages:

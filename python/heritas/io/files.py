@@ -7,7 +7,7 @@ import io
 import lzma
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -31,6 +31,18 @@ def reading(path: PathLike) -> Iterator[None]:
     except (OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+@contextmanager
+def decoding(path: PathLike, place: Callable[[], str] = str) -> Iterator[None]:
+    """Like `reading`, around a format's own library. `place` may say how far it had come."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # cyvcf2 raises nothing narrower.
+        cause = str(error).strip().rstrip(".") or type(error).__name__
+        raise InputError(f"{path} is damaged or cut short{place()}: {cause}.") from error
 
 
 def not_text(path: PathLike) -> InputError:

@@ -37,6 +37,11 @@ def row_bytes(samples: int) -> int:
     return -(-samples // 4)
 
 
+def rows_per_block(samples: int) -> int:
+    """For a block of dosages of a few megabytes."""
+    return max(1, (1 << 20) // samples)
+
+
 def calls_of_samples(calls: PackedCalls, count: int, samples: Indices | None) -> PackedCalls:
     """From rows of `count` samples."""
     return calls if samples is None else _core.select_samples(calls, count, samples)

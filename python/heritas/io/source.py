@@ -1,6 +1,7 @@
 """What a genotype format must provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heritas import _core
-from heritas.arrays import Float32s, Floats, Indices, PackedCalls
+from heritas.arrays import Float32s, Floats, Indices, PackedCalls, PathLike
 from heritas.counts import FilterCount
+from heritas.errors import InputError
 from heritas.samples import Samples
 
 DOSAGE_OF_CODE = np.array([2, np.nan, 1, 0], dtype=np.float32)
 MALE, FEMALE = 1, 2
+QUALITY_KEYS = ("R2", "DR2", "INFO")
+"""The INFO fields in which Minimac, Beagle and IMPUTE report imputation quality."""
 VARIANT_COLUMNS = ["chromosome", "id", "cm", "position", "allele", "other_allele"]
 
 
@@ -41,8 +45,31 @@ class Source(ABC):
     def dosages(self, variants: Indices, samples: Indices | None) -> Float32s:
         """Variants x samples, in [0, 2], with NaN for missing."""
         count = len(self.samples if samples is None else samples)
-        values = np.tile(DOSAGE_OF_CODE, (len(variants), 1))
-        return _core.unpack(self.calls(variants, samples), count, values)
+        return unpack_dosages(self.calls(variants, samples), count)
+
+
+def unpack_dosages(calls: PackedCalls, samples: int) -> Float32s:
+    return _core.unpack(calls, samples, np.tile(DOSAGE_OF_CODE, (len(calls), 1)))
+
+
+def variant_table(rows: Sequence[tuple[object, ...]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=VARIANT_COLUMNS, dtype=object)
+    return table.astype({"cm": np.float64, "position": np.int64})
+
+
+def multiallelic_counts(records: int, biallelic: int, path: PathLike) -> tuple[FilterCount, ...]:
+    """The record of the sites that a reader left out, if there were any."""
+    if not biallelic:
+        raise InputError(f"{path} has no variant{' with two alleles' * bool(records)}.")
+    count = FilterCount("multi-allelic", "variants", records - biallelic, biallelic)
+    return (count,) if count.removed else ()
+
+
+def polyploid(path: PathLike, variant: str) -> InputError:
+    return InputError(
+        f"Variant {variant} of {path} is polyploid. Give such data as an array of dosages from 0 "
+        "to 2, or as a GRM."
+    )
 
 
 def sex_codes(cells: pd.Series) -> NDArray[np.int8]:

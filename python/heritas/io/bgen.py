@@ -1,0 +1,157 @@
+"""BGEN 1.1 to 1.3, with its .sample file. The second allele is counted."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heritas import _core
+from heritas.arrays import Float32s, Indices, PackedCalls, PathLike
+from heritas.errors import InputError
+from heritas.extras import import_extra
+from heritas.io.delimited import read_rows
+from heritas.io.files import decoding, open_table, reading
+from heritas.io.layout import find_layout
+from heritas.io.plink import samples_of
+from heritas.io.rows import dosages_of_samples, rows_per_block
+from heritas.io.source import Source, multiallelic_counts, polyploid, sex_codes, variant_table
+from heritas.io.spool import Spool
+from heritas.runtime import progress
+from heritas.samples import Samples
+
+
+class BgenSource(Source):
+    """Dosages are decoded as they are asked for. A file of hard calls is packed once."""
+
+    def __init__(self, path: PathLike, sample_file: PathLike | None = None) -> None:
+        self._path = Path(path)
+        bgen = import_extra("bgen", "bgen", f"Reading {path}")
+        _check_header(self._path)
+        with decoding(path):
+            self._reader = bgen.BgenReader(str(self._path.absolute()), delay_parsing=True)
+            self._read_samples(sample_file)
+            self._read_variants()
+        self._spool = Spool(self._blocks_while_hard(), len(self.samples), path)
+
+    def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
+        return self._spool.calls(variants, samples)
+
+    def dosages(self, variants: Indices, samples: Indices | None) -> Float32s:
+        if not self.has_dosages:
+            return super().dosages(variants, samples)
+        return self._decode(variants, samples)
+
+    def _read_samples(self, sample_file: PathLike | None) -> None:
+        header, beside = self._reader.header, self._path.with_suffix(".sample")
+        embedded = self._reader.samples if header.has_sample_ids else []
+        if sample_file is None and not beside.exists():
+            if not embedded:
+                raise InputError(
+                    f"{self._path} holds no sample IDs, and there is no {beside}. "
+                    "Name its .sample file with --sample."
+                )
+            self.samples = Samples.named(embedded, str(self._path))
+            self.samples.require_distinct()
+            return
+        path = Path(sample_file or beside)
+        people = _read_sample_file(path)
+        self.samples = samples_of(people, path)
+        if "sex" in people:
+            self.sex = sex_codes(people["sex"])
+        if len(self.samples) != header.nsamples:
+            raise InputError(
+                f"{self._path} holds {header.nsamples:,} samples, but {path} lists "
+                f"{len(self.samples):,}."
+            )
+        for ids in self.samples.iid.tolist(), self.samples.labels("_").tolist():
+            if ids != embedded and sorted(ids) == sorted(embedded):
+                raise InputError(
+                    f"{path} lists the samples of {self._path} in another order than that file "
+                    "does. Restore the original .sample file."
+                )
+
+    def _read_variants(self) -> None:
+        rows, offsets, is_biallelic = [], [], []
+        count, size = self._reader.header.nvariants, self._path.stat().st_size
+        with progress(f"Indexing {self._path.name}", count) as advance:
+            end = size
+            # Running into the end of the file would leave the reader unusable.
+            for variant in islice(self._reader, count):
+                alleles, end = variant.alleles, variant.next_variant_offset
+                is_biallelic.append(len(alleles) == 2)
+                offsets.append(variant.fileoffset)
+                if is_biallelic[-1]:
+                    name = variant.rsid if variant.rsid not in ("", ".") else variant.varid or "."
+                    rows.append((variant.chrom, name, 0.0, variant.pos, alleles[1], alleles[0]))
+                advance(1)
+        if end != size:
+            raise ValueError(f"its variants end at byte {end:,} of {size:,}")
+        self.counts = multiallelic_counts(len(offsets), len(rows), self._path)
+        self.variants = variant_table(rows)
+        self._records = np.flatnonzero(is_biallelic)
+        self._offsets = np.array(offsets)
+
+    def _blocks_while_hard(self) -> Iterator[Float32s]:
+        """Imputed data give themselves away in the first block."""
+        variants, step = np.arange(len(self.variants)), rows_per_block(len(self.samples))
+        with progress(f"Reading {self._path.name}", len(variants)) as advance:
+            for start in range(0, len(variants), step):
+                block = self._decode(variants[start : start + step], None)
+                if _core.pack(block) is None:
+                    self.has_dosages = True
+                    return
+                yield block
+                advance(len(block))
+
+    def _decode(self, variants: Indices, samples: Indices | None) -> Float32s:
+        count = len(self.samples if samples is None else samples)
+        block = np.empty((len(variants), count), dtype=np.float32)
+        with decoding(self._path):
+            for row, record in enumerate(self._records[variants].tolist()):
+                variant = self._reader[record]
+                if variant.fileoffset != self._offsets[record]:
+                    raise InputError(f"{self._path}.bgi does not match its file. Delete it.")
+                block[row] = dosages_of_samples(_dosages(variant, self._path)[None], samples)
+            if not _core.mark_missing(block):
+                raise ValueError("a dosage is above 2")
+        return block
+
+
+def _dosages(variant: Any, path: Path) -> Float32s:
+    """On the diploid scale, as PLINK has them."""
+    dosages: Float32s = variant.alt_dosage
+    ploidy = variant.ploidy
+    if ploidy.max() > 2:
+        raise polyploid(path, variant.rsid)
+    if ploidy.min() < 2:
+        dosages *= np.array([np.nan, 2, 1], dtype=np.float32)[ploidy]
+    return dosages
+
+
+def _check_header(path: Path) -> None:
+    """The reader allocates by the header's counts, so they must be possible for the file's size."""
+    with reading(path), path.open("rb") as file:
+        header, size = file.read(20), path.stat().st_size
+    if header[16:] not in (b"bgen", bytes(4)):
+        raise InputError(f"{path} is not a BGEN file.")
+    first_variant, header_length, variants, _ = np.frombuffer(header, "<u4", 4).tolist()
+    if header_length > first_variant or first_variant + 16 * variants > size:
+        raise InputError(f"{path} is damaged or cut short: it is smaller than its header says.")
+
+
+def _read_sample_file(path: Path) -> pd.DataFrame:
+    """Its first column or two are IDs, and its first row gives the columns' types."""
+    with open_table(path) as stream:
+        layout = find_layout(stream, path, header=True)
+        table = read_rows(stream, path, layout, text=range(layout.width))
+    names = [name.lower() for name in layout.names or []]
+    if not names or table.iloc[0, 0] != "0" or len(table) < 2:
+        raise InputError(
+            f"{path} is not a .sample file, whose header is followed by a line of types such as "
+            "'0 0 0 D'."
+        )
+    ids = ["FID", "IID"] if names[1:2] == ["id_2"] else ["IID"]
+    return table.iloc[1:].set_axis(ids + names[len(ids) :], axis=1)
