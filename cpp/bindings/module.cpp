@@ -7,6 +7,7 @@ namespace heritas::bindings {
 void bind_genotypes(py::module_&);
 void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
+void bind_ld(py::module_&);
 
 }  // namespace heritas::bindings
 
@@ -26,4 +27,5 @@ PYBIND11_MODULE(_core, module) {
   bind_genotypes(module);
   bind_quality(module);
   bind_relatedness(module);
+  bind_ld(module);
 }

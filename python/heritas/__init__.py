@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
+    from heritas.ld import ldscore
     from heritas.relatedness import Grm, grm, merge_grms, read_grm
 
 # Each name is imported on first use, so that the command line starts without pandas.
@@ -16,6 +17,7 @@ _HOMES = {
     "InputError": "errors",
     "grm": "relatedness",
     "merge_grms": "relatedness",
+    "ldscore": "ld",
     "open_genotypes": "genotypes",
     "read_grm": "relatedness",
     "read_table": "io.tables",
@@ -26,6 +28,7 @@ __all__ = [
     "Grm",
     "InputError",
     "grm",
+    "ldscore",
     "merge_grms",
     "open_genotypes",
     "read_grm",

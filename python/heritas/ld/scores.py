@@ -1,0 +1,132 @@
+"""LD scores (Bulik-Sullivan et al. 2015): each variant's sum of r2 over its window."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from heritas import _core
+from heritas.arrays import Floats, Mask
+from heritas.counts import FilterCount
+from heritas.errors import InputError
+from heritas.genotypes import GenotypesLike, open_genotypes
+from heritas.ld.band import stream, varies
+from heritas.ld.regions import regional_means
+from heritas.ld.windows import Track, Window
+from heritas.runtime import progress, using_threads
+
+COMMON_MAF = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class LdScores:
+    """Arrays have a row for each variant of the view. Unplaced and constant ones score NaN."""
+
+    variants: pd.DataFrame = field(repr=False)
+    scores: Floats
+    """The sum over all variants in the window, the variant itself included."""
+    partitioned: Floats = field(repr=False)
+    """Variants x annotations: the sums weighted by each annotation."""
+    annotations: pd.DataFrame = field(repr=False)
+    maf: Floats = field(repr=False)
+    window: Window
+    adjusted: bool
+    n: int
+    counts: tuple[FilterCount, ...] = field(repr=False)
+
+    @property
+    def scored(self) -> Mask:
+        return np.isfinite(self.scores)
+
+    @property
+    def m(self) -> Floats:
+        """ldsc's M: each annotation's sum over the scored variants, or else their number."""
+        return self._totals(self.scored)
+
+    @property
+    def m_5_50(self) -> Floats:
+        """The same over variants with MAF above 5%."""
+        return self._totals(self.scored & (self.maf > COMMON_MAF + 1e-12))
+
+    def regional(self, region_kb: float = 200) -> Floats:
+        """The mean score around each variant: GCTA's ldscore_region."""
+        return regional_means(self.scores, self.variants, region_kb=region_kb)
+
+    def to_frame(self) -> pd.DataFrame:
+        """ldsc's columns: CHR, SNP, BP, then L2 or one for each annotation."""
+        columns = {"chromosome": "CHR", "id": "SNP", "position": "BP"}
+        names = [f"{name}L2" for name in self.annotations.columns]
+        values = self.partitioned if names else self.scores
+        scores = pd.DataFrame(values, columns=names if len(names) > 1 else ["L2"])
+        return self.variants[list(columns)].rename(columns=columns).join(scores)
+
+    def _totals(self, chosen: Mask) -> Floats:
+        if self.annotations.columns.empty:
+            return np.array([chosen.sum()], np.float64)
+        return np.asarray(chosen @ self.annotations.to_numpy())
+
+
+def ldscore(
+    genotypes: GenotypesLike,
+    *,
+    window_kb: float | None = None,
+    window_cm: float | None = None,
+    window_variants: int | None = None,
+    annotations: pd.DataFrame | ArrayLike | None = None,
+    adjust: bool = True,
+    threads: int | None = None,
+) -> LdScores:
+    """LD scores in an exact window to each side of every variant (default 1,000 kb).
+
+    `adjust` takes the sampling bias, (1 - r2) / (n - 2), from each r2. Missing calls take their
+    variant's mean. `annotations` has a row for each variant and a column for each category; the
+    categories may overlap or be continuous.
+    """
+    window = Window.chosen(window_kb, window_cm, window_variants, Window(1000, "kb"))
+    genotypes = open_genotypes(genotypes)
+    samples, variants = genotypes.shape
+    if samples < 3:
+        raise InputError(f"LD scores need at least 3 samples, but there are {samples}.")
+    table = _annotation_table(annotations, variants)
+    with using_threads(threads):
+        placed = Track.of(genotypes.variants, window)
+        track = placed.among(varies(genotypes))
+        if not len(track):
+            raise InputError("No placed variant varies in these samples, so there is no LD.")
+        sums = np.empty((len(track), 1 + table.shape[1]))
+        weights = np.ascontiguousarray(table.to_numpy(np.float64)[track.index])
+        band = _core.ScoreBand(track.ends(window), adjust / (samples - 2), weights, sums)
+        with progress("LD scores", len(track)) as advance:
+            stream(band, genotypes, track.index, advance)
+    scores = np.full((variants, sums.shape[1]), np.nan)
+    scores[track.index] = sums
+    counts = (
+        *genotypes.counts,
+        FilterCount("not on the map", "variants", variants - len(placed), len(placed)),
+        FilterCount("constant", "variants", len(placed) - len(track), len(track)),
+    )
+    maf = genotypes.summary.maf
+    return LdScores(
+        genotypes.variants, scores[:, 0], scores[:, 1:], table, maf, window, adjust, samples, counts
+    )
+
+
+def _annotation_table(annotations: pd.DataFrame | ArrayLike | None, variants: int) -> pd.DataFrame:
+    if annotations is None:
+        return pd.DataFrame(index=range(variants))
+    try:
+        if not isinstance(annotations, pd.DataFrame | pd.Series):
+            annotations = np.asarray(annotations)
+        table = pd.DataFrame(annotations).astype(float)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Annotations must be a table of numbers: {error}.") from error
+    if len(table) != variants:
+        raise InputError(f"There are {len(table):,} rows of annotations for {variants:,} variants.")
+    table = table.rename(columns=str).reset_index(drop=True)
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"Two annotations are named {name!r}.")
+    for row, column in np.argwhere(~np.isfinite(table.to_numpy()))[:1]:
+        raise InputError(f"Annotation {table.columns[column]!r} has no value in row {row + 1}.")
+    return table
