@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <limits>
 #include <vector>
 
 #include "heritas/parallel.hpp"
@@ -41,13 +42,36 @@ std::vector<Run> plan_runs(std::span<const std::int64_t> chosen) {
   return runs;
 }
 
-// From a code in each byte to four in each.
-inline void pack_row(const std::uint8_t* __restrict codes, Index bytes,
-                     std::uint8_t* __restrict out) {
-  for (Index byte = 0; byte < bytes; ++byte) {
-    const auto four = simd::load<std::uint32_t>(codes + 4 * byte);
-    out[byte] = static_cast<std::uint8_t>(four | four >> 6 | four >> 12 | four >> 18);
+// From counts in bytes, whose low bits are 0, 1, 2, or 3 for missing, to codes.
+inline void pack_row(const std::int8_t* __restrict counts, Index samples, std::uint8_t* __restrict out) {
+  const auto codes = [](std::uint32_t four) {
+    four &= 0x03030303;
+    four |= four >> 6;
+    four |= four >> 12;
+    return static_cast<std::uint8_t>(~four ^ (four >> 1 & 0x55));
+  };
+  for (Index byte = 0; byte < samples / 4; ++byte)
+    out[byte] = codes(simd::load<std::uint32_t>(counts + 4 * byte));
+  if (const Index left = samples % 4) {
+    std::uint32_t four = 0x02020202;  // Pads with code 0.
+    std::memcpy(&four, counts + samples - left, left);
+    out[samples / 4] = codes(four);
   }
+}
+
+// On the floats' bits, since compilers will not vectorise comparisons that could trap.
+inline bool to_counts(const float* __restrict dosages, Index samples, std::int8_t* __restrict counts) {
+  constexpr auto one = std::bit_cast<std::int32_t>(1.f), two = std::bit_cast<std::int32_t>(2.f);
+  constexpr auto infinity = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+  std::int32_t fractional = 0;
+  for (Index sample = 0; sample < samples; ++sample) {
+    const auto bits = simd::load<std::int32_t>(dosages + sample);
+    const std::int32_t size = bits & 0x7fffffff;
+    const std::int32_t count = (bits == one ? 1 : 0) | (bits == two ? 2 : 0) | (size > infinity ? 3 : 0);
+    fractional |= count == 0 ? size : 0;
+    counts[sample] = static_cast<std::int8_t>(count);
+  }
+  return fractional == 0;
 }
 
 }  // namespace
@@ -122,21 +146,11 @@ void select_samples(const Calls& calls, std::span<const std::int64_t> chosen, st
 bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out) {
   std::atomic<bool> all_hard = true;
   parallel_ranges(variants, grain(samples), [&](Index begin, Index end) {
-    std::vector<std::uint8_t> code_buffer(round_up(samples, 4));
-    simd::vectorised([&, count = samples](auto) {
-      std::uint8_t* __restrict codes = code_buffer.data();
-      for (Index variant = begin; variant < end; ++variant) {
-        const float* __restrict row = dosages + variant * count;
-        int hard = 1;
-        for (Index sample = 0; sample < count; ++sample) {
-          const float dosage = row[sample];
-          const int code = missing_call * (dosage != dosage) + one_copy * (dosage == 1) +
-                           no_copies * (dosage == 0);
-          hard &= (code != two_copies) | (dosage == 2);
-          codes[sample] = static_cast<std::uint8_t>(code);
-        }
-        if (!hard) all_hard = false;
-        pack_row(codes, row_bytes(count), out + variant * row_bytes(count));
+    std::vector<std::int8_t> counts(samples);
+    simd::vectorised([&](auto) {
+      for (Index variant = begin; variant < end && all_hard; ++variant) {
+        if (!to_counts(dosages + variant * samples, samples, counts.data())) all_hard = false;
+        pack_row(counts.data(), samples, out + variant * row_bytes(samples));
       }
     });
   });
@@ -145,17 +159,9 @@ bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out
 
 void pack_counts(const std::int8_t* counts, Index variants, Index samples, std::uint8_t* out) {
   parallel_ranges(variants, grain(samples), [&](Index begin, Index end) {
-    std::vector<std::uint8_t> code_buffer(round_up(samples, 4));
-    simd::vectorised([&, count = samples](auto) {
-      std::uint8_t* __restrict codes = code_buffer.data();
-      for (Index variant = begin; variant < end; ++variant) {
-        const std::int8_t* __restrict row = counts + variant * count;
-        for (Index sample = 0; sample < count; ++sample)
-          codes[sample] = static_cast<std::uint8_t>(missing_call * (row[sample] < 0) +
-                                                    one_copy * (row[sample] == 1) +
-                                                    no_copies * (row[sample] == 0));
-        pack_row(codes, row_bytes(count), out + variant * row_bytes(count));
-      }
+    simd::vectorised([&](auto) {
+      for (Index variant = begin; variant < end; ++variant)
+        pack_row(counts + variant * samples, samples, out + variant * row_bytes(samples));
     });
   });
 }

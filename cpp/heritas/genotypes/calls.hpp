@@ -73,7 +73,7 @@ void select_samples(const Calls& calls, std::span<const std::int64_t> chosen, st
 // Packs dosages (variants x samples, NaN for missing). Returns false if any is not 0, 1 or 2.
 bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out);
 
-// Packs allele counts (variants x samples, negative for missing).
+// Packs allele counts (variants x samples, -9 for missing).
 void pack_counts(const std::int8_t* counts, Index variants, Index samples, std::uint8_t* out);
 
 // Turns negative dosages into NaN, in place. Returns false if any is above 2.
