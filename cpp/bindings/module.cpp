@@ -8,6 +8,7 @@ void bind_genotypes(py::module_&);
 void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
 void bind_ld(py::module_&);
+void bind_operators(py::module_&);
 
 }  // namespace heritas::bindings
 
@@ -28,4 +29,5 @@ PYBIND11_MODULE(_core, module) {
   bind_quality(module);
   bind_relatedness(module);
   bind_ld(module);
+  bind_operators(module);
 }

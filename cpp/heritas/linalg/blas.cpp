@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <stdexcept>
 #include <type_traits>
 #include <vector>
 
@@ -19,6 +20,7 @@
 extern "C" {
 HERITAS_DECLARE_LAPACK(float, s)
 HERITAS_DECLARE_LAPACK(double, d)
+blasint scipy_LAPACKE_dsyevd64_(int, char, char, blasint, double*, blasint, double*);
 }
 
 #define HERITAS_CBLAS(name) routine<T>(scipy_cblas_s##name##64_, scipy_cblas_d##name##64_)
@@ -136,6 +138,14 @@ Matrix product(ConstView<double> a, Op op_a, ConstView<double> b, Op op_b) {
     for (const Matrix& part : parts) result += part;
   }
   return result;
+}
+
+Eigenpairs symmetric_eigenpairs(Matrix a) {
+  Vector values(a.rows());
+  const auto syevd = routine<double>(nullptr, scipy_LAPACKE_dsyevd64_);
+  if (!a.allFinite() || syevd(CblasColMajor, 'V', 'U', a.rows(), a.data(), stride(a), values.data()))
+    throw std::invalid_argument("the matrix must be finite");
+  return {values.reverse(), a.colwise().reverse().transpose()};
 }
 
 }  // namespace heritas

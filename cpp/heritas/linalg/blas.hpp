@@ -36,4 +36,11 @@ struct Blas {
 // op(A) op(B), threaded over its longest dimension.
 Matrix product(ConstView<double> a, Op op_a, ConstView<double> b, Op op_b = Op::plain);
 
+// A = vectors diag(values) vectors', with the largest value first.
+struct Eigenpairs {
+  Vector values;
+  Matrix vectors;
+};
+Eigenpairs symmetric_eigenpairs(Matrix a);
+
 }  // namespace heritas
