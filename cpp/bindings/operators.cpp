@@ -45,12 +45,11 @@ void bind_genotype_matrix(py::module_& module) {
     return without_gil([&] { return block_of_calls(calls, centre.data(), scale.data()); });
   });
 
-  module.def("block_of_dosages",
-             [](ConstView<float> dosages, const Array<double>& centre, const Array<double>& scale) {
-               require_columns(centre, scale, dosages.rows());
-               return without_gil(
-                   [&] { return block_of_dosages(dosages, centre.data(), scale.data()); });
-             });
+  module.def("block_of_dosages", [](ConstView<float> dosages, const Array<double>& centre,
+                                    const Array<double>& scale) {
+    require_columns(centre, scale, dosages.rows());
+    return without_gil([&] { return block_of_dosages(dosages, centre.data(), scale.data()); });
+  });
 
   module.def("sum_by_sample",
              [](const Array<std::uint8_t>& packed, Index samples, const Array<float>& values) {

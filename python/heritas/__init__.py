@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from heritas.ancestry import Pca, pca, project
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
@@ -15,10 +16,13 @@ _HOMES = {
     "Genotypes": "genotypes",
     "Grm": "relatedness",
     "InputError": "errors",
+    "Pca": "ancestry",
     "grm": "relatedness",
     "merge_grms": "relatedness",
     "ldscore": "ld",
     "open_genotypes": "genotypes",
+    "pca": "ancestry",
+    "project": "ancestry",
     "read_grm": "relatedness",
     "read_table": "io.tables",
 }
@@ -27,10 +31,13 @@ __all__ = [
     "Genotypes",
     "Grm",
     "InputError",
+    "Pca",
     "grm",
     "ldscore",
     "merge_grms",
     "open_genotypes",
+    "pca",
+    "project",
     "read_grm",
     "read_table",
 ]

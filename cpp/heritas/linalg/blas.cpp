@@ -143,7 +143,8 @@ Matrix product(ConstView<double> a, Op op_a, ConstView<double> b, Op op_b) {
 Eigenpairs symmetric_eigenpairs(Matrix a) {
   Vector values(a.rows());
   const auto syevd = routine<double>(nullptr, scipy_LAPACKE_dsyevd64_);
-  if (!a.allFinite() || syevd(CblasColMajor, 'V', 'U', a.rows(), a.data(), stride(a), values.data()))
+  if (!a.allFinite() ||
+      syevd(CblasColMajor, 'V', 'U', a.rows(), a.data(), stride(a), values.data()))
     throw std::invalid_argument("the matrix must be finite");
   return {values.reverse(), a.colwise().reverse().transpose()};
 }

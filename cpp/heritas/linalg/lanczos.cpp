@@ -94,7 +94,8 @@ Matrix Lanczos::coordinates_of(ConstView<double> block) const {
   return coordinates;
 }
 
-void Lanczos::add_expansion(double multiple, ConstView<double> coordinates, View<double> out) const {
+void Lanczos::add_expansion(double multiple, ConstView<double> coordinates,
+                            View<double> out) const {
   if (coordinates.size() == 0) return;
   // Scaled, so that no operator's units can leave the range of float32.
   const double largest = std::max(coordinates.cwiseAbs().maxCoeff(), 1e-300);
@@ -105,7 +106,8 @@ void Lanczos::add_expansion(double multiple, ConstView<double> coordinates, View
     for (const MatrixOf<float>& basis : m_basis) {
       const auto own = scaled.middleRows(first, basis.cols());
       if (!own.isZero(0))
-        Blas<float>::gemm(1, basis.middleRows(begin, end - begin), Op::plain, own, Op::plain, 1, sum);
+        Blas<float>::gemm(1, basis.middleRows(begin, end - begin), Op::plain, own, Op::plain, 1,
+                          sum);
       first += basis.cols();
     }
     out.middleRows(begin, end - begin) += multiple * largest * sum.cast<double>();

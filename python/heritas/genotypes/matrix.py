@@ -88,7 +88,7 @@ class GenotypeMatrix:
                     missing += is_missing.sum(axis=0)
                     continue
                 calls, by_code = view.calls(block), (scale * ([2, 0, 1, 0] - centre)) ** 2
-                is_missing = np.tile(np.float32([0, 1, 0, 0]), (len(calls), 1))
+                is_missing = np.tile(np.array([0, 1, 0, 0], np.float32), (len(calls), 1))
                 by_code[:, 1] = 0
                 squares += _core.sum_by_sample(calls, self.size, by_code.astype(np.float32))
                 if view.code_counts[block, 1].any():

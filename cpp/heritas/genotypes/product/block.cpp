@@ -187,7 +187,8 @@ void sum_by_sample(const Calls& calls, const float* values, double* out) {
           }
           double* target = &totals[4 * (byte - begin)];
           for (int place = 0; place < 16; ++place)
-            for (int lane = 0; lane < lanes; ++lane) target[place * lanes + lane] += sums[place][lane];
+            for (int lane = 0; lane < lanes; ++lane)
+              target[place * lanes + lane] += sums[place][lane];
         }
       }
       for (Index index = 0; index < std::min(calls.samples, 4 * end) - 4 * begin; ++index) {

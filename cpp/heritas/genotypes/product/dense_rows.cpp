@@ -128,7 +128,8 @@ DenseRows::DenseRows(const Calls& calls, const std::vector<Row>& chosen)
         };
         for (Index strip = 0; strip < strips(); ++strip) {
           const std::uint8_t* source = calls.row(row.variant) + strip * tile_row_bytes;
-          std::uint8_t* target = tile(index / tile_side, strip) + index % tile_side * tile_row_bytes;
+          std::uint8_t* target =
+              tile(index / tile_side, strip) + index % tile_side * tile_row_bytes;
           if (strip + 1 == strips()) {
             std::fill_n(target, tile_row_bytes, 0);
             std::copy(source, calls.row(row.variant + 1), target);
@@ -213,7 +214,8 @@ void DenseRows::add_transposed_times(ConstView<double> by_row, int limbs,
       split.join(&sums[panel * sums_in_panel], whole.data());
       for (Index place = 0; place < Panel::width; ++place)
         if (const Index sample = sample_at(panel, place); sample < samples)
-          out.row(strip * tile_side + sample) += whole.row(place).cwiseProduct(split.units()) + shift;
+          out.row(strip * tile_side + sample) +=
+              whole.row(place).cwiseProduct(split.units()) + shift;
     }
   });
 }

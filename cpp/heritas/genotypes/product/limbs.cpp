@@ -23,7 +23,8 @@ Eigen::RowVectorXd largest_entries(ConstView<double> block) {
       for (Index row = begin; row < end; ++row) {
         const double* source = block.row(row).data();
         for (Index vector = 0; vector < count; ++vector)
-          own[vector] = std::max(own[vector], std::bit_cast<std::int64_t>(std::abs(source[vector])));
+          own[vector] =
+              std::max(own[vector], std::bit_cast<std::int64_t>(std::abs(source[vector])));
       }
     });
     std::memcpy(largest.row(begin / task_rows).data(), own.data(), sizeof(double) * own.size());
@@ -81,7 +82,8 @@ void Limbs::split(ConstView<double> block, Index begin, Index end, std::span<con
         }
       }
       for (Index group = 0; group < groups(); ++group)
-        std::copy_n(&step_words[group * Panel::max_columns], Panel::max_columns, words(group, step));
+        std::copy_n(&step_words[group * Panel::max_columns], Panel::max_columns,
+                    words(group, step));
     }
   });
   std::ranges::copy(own_totals, totals);

@@ -4,8 +4,12 @@
 
 namespace heritas {
 
-GenotypeMatrix::GenotypeMatrix(Index samples, std::vector<Index> edges, Supplier supplier, int limbs)
-    : m_samples(samples), m_edges(std::move(edges)), m_supplier(std::move(supplier)), m_limbs(limbs) {
+GenotypeMatrix::GenotypeMatrix(Index samples, std::vector<Index> edges, Supplier supplier,
+                               int limbs)
+    : m_samples(samples),
+      m_edges(std::move(edges)),
+      m_supplier(std::move(supplier)),
+      m_limbs(limbs) {
   if (m_edges.empty() || m_edges.front() != 0 || !std::ranges::is_sorted(m_edges))
     throw std::invalid_argument("the blocks' edges must rise from 0");
   if (limbs < 1 || limbs > 4) throw std::invalid_argument("vectors take from 1 to 4 limbs");

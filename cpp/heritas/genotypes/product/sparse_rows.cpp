@@ -67,7 +67,8 @@ SparseRows::SparseRows(const Calls& calls, const std::vector<Row>& rows)
         if (first_sample == 0) band.starts.push_back(band.entries.size());
         for (Index row = begin; row < end; ++row) {
           const std::optional<Code> usual = rows[row].usual;
-          const std::uint64_t codes = calls.word(rows[row].variant, word, usual.value_or(no_copies));
+          const std::uint64_t codes =
+              calls.word(rows[row].variant, word, usual.value_or(no_copies));
           std::uint64_t places =
               usual ? places_of(*usual, codes) ^ low_bits : places_of(missing_call, codes);
           for (; places; places &= places - 1) {

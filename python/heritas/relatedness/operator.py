@@ -1,0 +1,115 @@
+"""GRMs as solvers see them: a size and a product, whether or not the entries are ever stored."""
+
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+import numpy as np
+
+from heritas import _core
+from heritas.arrays import Floats, Indices
+from heritas.counts import FilterCount
+from heritas.errors import InputError
+from heritas.genotypes import Genotypes
+from heritas.genotypes.matrix import GenotypeMatrix, block_bytes
+from heritas.memory import memory_budget
+from heritas.relatedness.build import INTERPRETER_BYTES
+from heritas.relatedness.matrix import Grm
+from heritas.relatedness.model import VariantModel
+from heritas.runtime import Advance
+from heritas.samples import Samples
+
+TABLE_BYTES_PER_ROW = 400
+
+
+class Operator(Protocol):
+    """A symmetric matrix. The core's solvers take any object of this shape."""
+
+    @property
+    def size(self) -> int: ...
+
+    def multiply(self, block: Floats, /) -> Floats:
+        """The matrix times a block of vectors, which is size x vectors."""
+
+
+@dataclass(frozen=True, eq=False)
+class GrmOperator:
+    """A GRM that is known by its products and its diagonal."""
+
+    matrix: Operator = field(repr=False)
+    diagonal: Floats = field(repr=False)
+    samples: Samples = field(repr=False)
+    name: str = "G"
+    counts: tuple[FilterCount, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @classmethod
+    def stored(cls, grm: Grm) -> Self:
+        matrix = _core.PackedSymmetric(grm.values)
+        return cls(matrix, grm.diagonal.astype(np.float64), grm.samples, grm.name, grm.counts)
+
+    @classmethod
+    def of_genotypes(cls, z: GenotypeMatrix, name: str = "G") -> Self:
+        return cls.of_sums(z.core, *z.sample_sums(), z.genotypes, name)
+
+    @classmethod
+    def of_sums(
+        cls, products: Operator, squares: Floats, called: Floats, genotypes: Genotypes, name: str
+    ) -> Self:
+        """The GRM from ZZ' and `GenotypeMatrix.sample_sums`. All three add over sets of variants.
+
+        A stored GRM divides each entry by the variants called in both samples. Here the diagonal
+        does so exactly, and other entries by the number that the two call rates lead one to expect.
+        """
+        diagonal = squares / np.maximum(called, 1)
+        scale = _row_scales(called, genotypes.summary.called)
+        matrix = _core.Rescaled(products, scale, diagonal - scale**2 * squares)
+        return cls(matrix, diagonal, genotypes.samples, name, genotypes.counts)
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A GRM's operator that reports each pass, and refuses entries that are not numbers."""
+
+    grm: GrmOperator
+    advance: Advance
+
+    @property
+    def size(self) -> int:
+        return len(self.grm)
+
+    def multiply(self, block: Floats, /) -> Floats:
+        image = self.grm.matrix.multiply(block)
+        if not np.isfinite(image[:, :1]).all():
+            raise InputError(f"The GRM {self.grm.name} has missing or infinite entries.")
+        self.advance(1)
+        return image
+
+
+def standardised_components(
+    genotypes: Genotypes, model: VariantModel, *, limbs: int, reserve: float
+) -> dict[str, GenotypeMatrix]:
+    """Z for each component, in memory as far as the budget allows after `reserve` bytes."""
+    frequency, room = genotypes.summary.frequency, spare_bytes(genotypes) - reserve
+    matrices = {}
+    for name, variants, shares in model.components(frequency):
+        scale = np.sqrt(shares / (2 * frequency[variants] * (1 - frequency[variants])))
+        view = genotypes.select_variants(variants)
+        matrices[name] = GenotypeMatrix(view, scale=scale, limbs=limbs, room=room)
+        room -= matrices[name].kept_bytes
+    return matrices
+
+
+def spare_bytes(genotypes: Genotypes) -> int:
+    """The budget, less what it takes to stream these genotypes."""
+    tables = TABLE_BYTES_PER_ROW * (len(genotypes.source.samples) + len(genotypes.source.variants))
+    return int(0.95 * memory_budget()) - INTERPRETER_BYTES - tables - 4 * block_bytes(genotypes)
+
+
+def _row_scales(by_sample: Floats, by_variant: Indices) -> Floats:
+    """s with 1 / (s_i s_k) in proportion to both samples' calls, and right in total over pairs."""
+    pairs = (by_variant * (by_variant - 1.0)).sum()
+    products = by_sample.sum() ** 2 - (by_sample**2).sum()
+    variants = products / pairs if pairs else len(by_variant)
+    return np.asarray(np.sqrt(variants) / np.maximum(by_sample, 1))
