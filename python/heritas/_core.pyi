@@ -57,6 +57,7 @@ class LinkBand(Band):
 def nonnegative_weights(
     ends: Indices, values: Floats, starts: Indices, stops: Indices, /
 ) -> list[Floats]: ...
+
 # Operators
 class _OperatorLike(Protocol):
     @property
