@@ -43,7 +43,8 @@ std::vector<Run> plan_runs(std::span<const std::int64_t> chosen) {
 }
 
 // From counts in bytes, whose low bits are 0, 1, 2, or 3 for missing, to codes.
-inline void pack_row(const std::int8_t* __restrict counts, Index samples, std::uint8_t* __restrict out) {
+inline void pack_row(const std::int8_t* __restrict counts, Index samples,
+                     std::uint8_t* __restrict out) {
   const auto codes = [](std::uint32_t four) {
     four &= 0x03030303;
     four |= four >> 6;
@@ -60,14 +61,16 @@ inline void pack_row(const std::int8_t* __restrict counts, Index samples, std::u
 }
 
 // On the floats' bits, since compilers will not vectorise comparisons that could trap.
-inline bool to_counts(const float* __restrict dosages, Index samples, std::int8_t* __restrict counts) {
+inline bool to_counts(const float* __restrict dosages, Index samples,
+                      std::int8_t* __restrict counts) {
   constexpr auto one = std::bit_cast<std::int32_t>(1.f), two = std::bit_cast<std::int32_t>(2.f);
   constexpr auto infinity = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
   std::int32_t fractional = 0;
   for (Index sample = 0; sample < samples; ++sample) {
     const auto bits = simd::load<std::int32_t>(dosages + sample);
     const std::int32_t size = bits & 0x7fffffff;
-    const std::int32_t count = (bits == one ? 1 : 0) | (bits == two ? 2 : 0) | (size > infinity ? 3 : 0);
+    const std::int32_t count =
+        (bits == one ? 1 : 0) | (bits == two ? 2 : 0) | (size > infinity ? 3 : 0);
     fractional |= count == 0 ? size : 0;
     counts[sample] = static_cast<std::int8_t>(count);
   }

@@ -1,6 +1,8 @@
 #include "heritas/genotypes/product/sparse_rows.hpp"
 
 #include <bit>
+#include <span>
+#include <utility>
 
 #include "heritas/parallel.hpp"
 #include "heritas/simd/isa.hpp"
@@ -35,6 +37,46 @@ class Sums {
   Buffer<float> m_floats;
 };
 
+// Appends one tile's entries from `count`, and returns the new count. Where an entry lies cannot
+// be predicted, so nothing branches on it: each round takes one from every word that has any left.
+Index list_entries(const Calls& calls, std::span<const SparseRows::Row> rows, Index first_sample,
+                   std::uint16_t* entries, Index count) {
+  constexpr Index strip_words = strip_samples / 32;
+  return simd::vectorised([=](auto) {
+    std::uint64_t codes[band_rows * strip_words], places[band_rows * strip_words];
+    const Index words = std::ssize(rows) * strip_words;
+    for (Index row = 0; row < std::ssize(rows); ++row) {
+      const auto [variant, usual] = std::pair(rows[row].variant, rows[row].usual);
+      std::uint64_t* own = codes + row * strip_words;
+      if (first_sample + strip_samples <= calls.samples) {
+        std::memcpy(own, calls.row(variant) + first_sample / 4, strip_samples / 4);
+        __builtin_prefetch(calls.row(variant) + first_sample / 4 + 128);
+      } else {
+        std::fill_n(own, strip_words, low_bits * usual.value_or(no_copies));
+        for (Index word = first_sample / 32; word < calls.words(); ++word)
+          own[word % strip_words] = calls.word(variant, word, usual.value_or(no_copies));
+      }
+      for (Index word = 0; word < strip_words; ++word)
+        places[row * strip_words + word] =
+            places_of(usual.value_or(missing_call), own[word]) ^ (usual ? low_bits : 0);
+    }
+
+    std::uint16_t pending[band_rows * strip_words];
+    Index left = 0, written = count;
+    for (Index word = 0; word < words; ++word) pending[left] = word, left += places[word] != 0;
+    while (const Index round = std::exchange(left, 0)) {
+      for (Index index = 0; index < round; ++index) {
+        const unsigned word = pending[index], bit = std::countr_zero(places[word]);
+        entries[written++] = word / strip_words << 10 | (codes[word] >> bit & 3) << 8 |
+                             (word % strip_words * 32 + bit / 2);
+        places[word] &= places[word] - 1;
+        pending[left] = word, left += places[word] != 0;
+      }
+    }
+    return written;
+  });
+}
+
 }  // namespace
 
 PaddedFloats::PaddedFloats(ConstView<double> block)
@@ -53,33 +95,18 @@ ConstView<float> PaddedFloats::view() const {
 SparseRows::SparseRows(const Calls& calls, const std::vector<Row>& rows)
     : m_rows(std::ssize(rows)), m_samples(calls.samples), m_bands(ceil_div(m_rows, band_rows)) {
   parallel_ranges(m_rows, band_rows, [&](Index begin, Index end) {
+    const std::span<const Row> own(&rows[begin], end - begin);
     Band& band = m_bands[begin / band_rows];
     Index count = 0;
-    for (Index row = begin; row < end; ++row) {
-      count += rows[row].entries;
-      std::ranges::copy(rows[row].values, &band.values[4 * (row - begin)]);
+    for (Index row = 0; row < std::ssize(own); ++row) {
+      count += own[row].entries;
+      std::ranges::copy(own[row].values, &band.values[4 * row]);
     }
-    band.entries.reserve(count);
-    // Taking a word from each row in turn keeps neighbouring entries from waiting for each other.
-    simd::vectorised([&](auto) {
-      for (Index word = 0; word < calls.words(); ++word) {
-        const int first_sample = word * 32 % strip_samples;
-        if (first_sample == 0) band.starts.push_back(band.entries.size());
-        for (Index row = begin; row < end; ++row) {
-          const std::optional<Code> usual = rows[row].usual;
-          const std::uint64_t codes =
-              calls.word(rows[row].variant, word, usual.value_or(no_copies));
-          std::uint64_t places =
-              usual ? places_of(*usual, codes) ^ low_bits : places_of(missing_call, codes);
-          for (; places; places &= places - 1) {
-            const int bit = std::countr_zero(places);
-            band.entries.push_back((row - begin) << 10 | (codes >> bit & 3) << 8 |
-                                   (first_sample + bit / 2));
-          }
-        }
-      }
-    });
-    band.starts.push_back(band.entries.size());
+    band.entries.resize(count);
+    band.starts.push_back(0);
+    for (Index sample = 0; sample < m_samples; sample += strip_samples)
+      band.starts.push_back(
+          list_entries(calls, own, sample, band.entries.data(), band.starts.back()));
   });
 }
 
