@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from heritas import InputError, open_genotypes
+from heritas import InputError, grm, open_genotypes
 from heritas.genotypes import quality
 from heritas.io import pgen, vcf
+from heritas.memory import using_memory
 
 HARD = ["bed", "pgen", "bgen", "v11.bgen", "v13.bgen", "given.vcf", "z.vcf.gz", "b.bcf"]
 SOFT = {"pgen": 0, "given.vcf": 0, "bgen": 4e-5, "ds.vcf.gz": 1e-4, "gp.vcf": 1e-4, "b.bcf": 0}
@@ -55,6 +56,36 @@ def test_dosages(cohort, small_blocks, suffix):
     np.testing.assert_allclose(view.summary.variance, np.nanvar(cohort.dosages, axis=0), atol=1e-4)
     rates = quality.sample_call_rates(view)
     np.testing.assert_allclose(rates, np.isfinite(cohort.dosages).mean(axis=1))
+
+
+def test_a_bgen_too_large_to_spool_is_decoded_on_demand(cohort):
+    with using_memory("100K"):
+        soft, hard = (open_genotypes(cohort.folder / f"{name}.bgen") for name in ("soft", "hard"))
+    assert (soft.has_dosages, hard.has_dosages) == (True, False)
+    assert_holds(soft, cohort.dosages, SOFT["bgen"])
+
+
+def test_every_format_gives_the_same_grm(cohort, plink2, tmp_path):
+    expected = grm(cohort.calls).to_numpy()
+    for chromosome in 1, 2, 3:
+        start = f"--pfile {cohort.folder}/hard --chr {chromosome} --out c{chromosome}"
+        for action in "--make-bed --export bgen-1.2", "--make-pgen --export vcf":
+            plink2(tmp_path, f"{start} {action}")
+    for suffix in "bed", "pgen", "bgen", "vcf":
+        parts = [tmp_path / f"c{chromosome}.{suffix}" for chromosome in (1, 2, 3)]
+        np.testing.assert_allclose(grm(parts).to_numpy(), expected, rtol=0, atol=1e-6)
+    for suffix in HARD:
+        found = grm(cohort.folder / f"hard.{suffix}").to_numpy()
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["pgen", "given.vcf", "b.bcf"])
+def test_the_grm_of_dosages_matches_its_definition(cohort, suffix):
+    mean = np.nanmean(cohort.dosages, axis=0)
+    z = (cohort.dosages - mean)[:, mean % 2 > 0] / np.sqrt(mean * (1 - mean / 2))[mean % 2 > 0]
+    called, z = np.isfinite(z).astype(float), np.nan_to_num(z)
+    found = grm(cohort.folder / f"soft.{suffix}").to_numpy()
+    np.testing.assert_allclose(found, z @ z.T / (called @ called.T), rtol=0, atol=1e-6)
 
 
 def test_dosages_are_tested_by_plinks_hard_calls(cohort, plink2, tmp_path):

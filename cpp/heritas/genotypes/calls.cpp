@@ -151,7 +151,7 @@ bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out
   parallel_ranges(variants, grain(samples), [&](Index begin, Index end) {
     std::vector<std::int8_t> counts(samples);
     simd::vectorised([&](auto) {
-      for (Index variant = begin; variant < end && all_hard; ++variant) {
+      for (Index variant = begin; variant < end; ++variant) {
         if (!to_counts(dosages + variant * samples, samples, counts.data())) all_hard = false;
         pack_row(counts.data(), samples, out + variant * row_bytes(samples));
       }

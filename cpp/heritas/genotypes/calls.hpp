@@ -70,7 +70,8 @@ void unpack(const Calls& calls, const float* values, float* out);
 // out (variants x row_bytes(chosen.size())): the chosen samples, in the order given.
 void select_samples(const Calls& calls, std::span<const std::int64_t> chosen, std::uint8_t* out);
 
-// Packs dosages (variants x samples, NaN for missing). Returns false if any is not 0, 1 or 2.
+// Packs dosages (variants x samples, NaN for missing). Returns false if any is not 0, 1 or 2;
+// the missing ones are marked truly even then.
 bool pack(const float* dosages, Index variants, Index samples, std::uint8_t* out);
 
 // Packs allele counts (variants x samples, -9 for missing).

@@ -65,5 +65,5 @@ def _open_files(
     ((commonest, times),) = Counter(path.resolve() for _, path in places).most_common(1)
     if times > 1:
         raise InputError(f"{commonest} is listed {times} times among the genotype files.")
-    parts = [open_source(*place, sample_file) for place in places]
+    parts = [open_source(*place, sample_file, len(places)) for place in places]
     return parts[0] if len(parts) == 1 else SourceSet(parts)

@@ -1,5 +1,7 @@
 """BGEN 1.1 to 1.3, with its .sample file. The second allele is counted."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -19,14 +21,16 @@ from heritas.io.plink import samples_of
 from heritas.io.rows import dosages_of_samples, rows_per_block
 from heritas.io.source import Source, multiallelic_counts, polyploid, sex_codes, variant_table
 from heritas.io.spool import Spool
+from heritas.memory import memory_budget
 from heritas.runtime import progress
 from heritas.samples import Samples
 
 
 class BgenSource(Source):
-    """Dosages are decoded as they are asked for. A file of hard calls is packed once."""
+    """Decoding is slow, so it is done once, into a spool, unless that would be very large."""
 
-    def __init__(self, path: PathLike, sample_file: PathLike | None = None) -> None:
+    def __init__(self, path: PathLike, sample_file: PathLike | None, files: int) -> None:
+        """`files` is the number of files that share the room for spools."""
         self._path = Path(path)
         bgen = import_extra("bgen", "bgen", f"Reading {path}")
         _check_header(self._path)
@@ -34,15 +38,15 @@ class BgenSource(Source):
             self._reader = bgen.BgenReader(str(self._path.absolute()), delay_parsing=True)
             self._read_samples(sample_file)
             self._read_variants()
-        self._spool = Spool(self._blocks_while_hard(), len(self.samples), path)
+        self._is_spooled = True
+        self._spool = Spool(self._blocks(files), len(self.samples), path)
+        self.has_dosages = self._spool.has_dosages or not self._is_spooled
 
     def calls(self, variants: Indices, samples: Indices | None) -> PackedCalls:
         return self._spool.calls(variants, samples)
 
     def dosages(self, variants: Indices, samples: Indices | None) -> Float32s:
-        if not self.has_dosages:
-            return super().dosages(variants, samples)
-        return self._decode(variants, samples)
+        return (self._spool.dosages if self._is_spooled else self._decode)(variants, samples)
 
     def _read_samples(self, sample_file: PathLike | None) -> None:
         header, beside = self._reader.header, self._path.with_suffix(".sample")
@@ -94,14 +98,16 @@ class BgenSource(Source):
         self._records = np.flatnonzero(is_biallelic)
         self._offsets = np.array(offsets)
 
-    def _blocks_while_hard(self) -> Iterator[Float32s]:
-        """Imputed data give themselves away in the first block."""
+    def _blocks(self, files: int) -> Iterator[Float32s]:
+        """Stops at the first fractional dosage if the spool would not stay in the page cache."""
+        room = min(memory_budget() / 8, shutil.disk_usage(tempfile.gettempdir()).free / 2)
+        dosages_fit = 4 * len(self.samples) * len(self.variants) <= room / files
         variants, step = np.arange(len(self.variants)), rows_per_block(len(self.samples))
         with progress(f"Reading {self._path.name}", len(variants)) as advance:
             for start in range(0, len(variants), step):
                 block = self._decode(variants[start : start + step], None)
-                if _core.pack(block) is None:
-                    self.has_dosages = True
+                if not dosages_fit and _core.pack(block) is None:
+                    self._is_spooled = False
                     return
                 yield block
                 advance(len(block))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,9 @@ def named_id_columns(names: Iterable[object]) -> list[int]:
 
 def as_text(column: "pd.Series | pd.Index") -> NDArray[np.object_]:
     """Each cell as stripped text: "" for missing, and "7" for the number 7.0."""
+    if column.dtype == object:
+        with suppress(TypeError):  # Raised by the first cell that is not text.
+            return np.fromiter(map(str.strip, column.to_numpy()), object, len(column))
     cells = column.to_numpy(dtype=object, na_value="")
     return np.array(
         [cell.strip() if type(cell) is str else _number_text(cell) for cell in cells], dtype=object

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from heritas.arrays import PathLike
@@ -27,7 +28,8 @@ def read_rows(
     """
     width = layout.width if columns is None else max(columns) + 1
     # Between spaces no cell is blank, so a blank there is pandas filling out a short row.
-    missing = list(MISSING - {""} if layout.delimiter == WHITESPACE else MISSING)
+    # "-nan" is left for later, or pandas would look up every negative number.
+    missing = list(MISSING - ({"-nan", ""} if layout.delimiter == WHITESPACE else {"-nan"}))
     missing_by_column: dict[Any, list[str]] = {p: missing for p in range(width) if p not in text}
 
     def parse(chosen: Collection[int] | None, low_memory: bool = True) -> pd.DataFrame:
@@ -79,10 +81,10 @@ def _may_have_short_rows(stream: IO[bytes], layout: Layout, frame: pd.DataFrame)
     if not _blank(last).any():
         return False
     stream.seek(layout.bytes_before)
-    delimiter, delimiters = layout.delimiter.encode(), 0
-    while chunk := stream.read(1 << 20):
-        between_quotes = chunk.split(b'"')[1::2] if b'"' in chunk else []
-        delimiters += chunk.count(delimiter) - b"".join(between_quotes).count(delimiter)
+    delimiter, delimiters = ord(layout.delimiter), 0
+    while chunk := stream.read(1 << 20) + stream.readline():
+        unquoted = b"".join(chunk.split(b'"')[::2]) if b'"' in chunk else chunk
+        delimiters += int(np.count_nonzero(np.frombuffer(unquoted, np.uint8) == delimiter))
     return delimiters != len(frame) * (layout.width - 1)
 
 

@@ -44,9 +44,10 @@ def locate(path: PathLike, format: Format | None) -> tuple[Format, Path]:
     raise InputError(_not_found(given, format))
 
 
-def open_source(format: Format, path: Path, sample_file: PathLike | None) -> Source:
+def open_source(format: Format, path: Path, sample_file: PathLike | None, files: int) -> Source:
+    """One of so many `files`."""
     if format == "bgen":
-        return BgenSource(path, sample_file)
+        return BgenSource(path, sample_file, files)
     if sample_file is not None:
         raise InputError(f"--sample goes with BGEN files, and {path} is not one.")
     if format == "vcf":

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from heritas.arrays import Float32s, Indices, PackedCalls, PathLike
+from heritas.arrays import Float32s, Indices, Mask, PackedCalls, PathLike
 from heritas.errors import InputError
 from heritas.extras import import_extra
 from heritas.io.files import decoding, reading
@@ -19,7 +20,6 @@ from heritas.samples import Samples
 
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 NO_SECOND_ALLELE = -2
-DOSAGE_OF_TYPE = np.array([0, 1, 2, np.nan], dtype=np.float32)
 ROUNDING = 0.01
 """How far past their limits values printed to a few decimals may lie."""
 
@@ -34,7 +34,7 @@ class VcfSource(Source):
         cyvcf2.cyvcf2.set_htslib_log_level(0)
         with decoding(path):
             # An absolute path is never taken for a URL.
-            file = cyvcf2.VCF(str(self._path.absolute()), gts012=True, strict_gt=True)
+            file = cyvcf2.VCF(str(self._path.absolute()))
         with closing(file):
             with decoding(path):
                 self.samples = Samples.named(file.samples, str(path))
@@ -107,33 +107,39 @@ def _score(info: Any) -> float:
 def _dosages(variant: Any, path: Path) -> Float32s:
     """On the diploid scale, as PLINK has them."""
     fields = variant.FORMAT
-    if "GT" in fields and variant.ploidy > 2:
-        raise polyploid(path, _site(variant))
-    dosages = None
-    for field, read in ("DS", _from_dosage), ("GP", _from_probabilities), ("GT", _from_call):
-        if field in fields:
-            values = read(variant, path)
-            dosages = values if dosages is None else np.where(np.isnan(dosages), values, dosages)
-            if field == "GT" or not np.isnan(dosages).any():
-                break
-    if dosages is None:
+    estimates = []
+    is_haploid: Mask | bool = False
+    if "GT" in fields:
+        calls, is_haploid = _from_calls(variant, path)
+        estimates.append(calls)
+    if "DS" in fields:
+        estimates.append(_from_dosage(variant, is_haploid, path))
+    if "GP" in fields and ("DS" not in fields or np.isnan(estimates[-1]).any()):
+        estimates.insert(int("GT" in fields), _from_probabilities(variant, path))
+    if not estimates:
         raise InputError(f"{path} has no GT, DS or GP field at {_site(variant)}.")
-    return dosages
+    return reduce(lambda worse, better: np.where(np.isnan(better), worse, better), estimates)
 
 
-def _from_call(variant: Any, path: Path) -> Float32s:
-    if variant.genotype.array().max() > 1:
+def _from_calls(variant: Any, path: Path) -> tuple[Float32s, Mask]:
+    """Also which samples have a haploid call."""
+    *alleles, _phase = variant.genotype.array().T.copy()
+    if len(alleles) > 2:
+        raise polyploid(path, _site(variant))
+    first, second = alleles[0], alleles[-1]
+    is_haploid = (first >= 0) & ((second == NO_SECOND_ALLELE) | (len(alleles) == 1))
+    second = np.where(is_haploid, first, second)
+    if max(first.max(), second.max()) > 1:
         raise InputError(f"{path} calls an allele that the site lacks at {_site(variant)}.")
-    return np.asarray(DOSAGE_OF_TYPE.take(variant.gt_types))
+    calls = (first + second).astype(np.float32)
+    calls[(first | second) < 0] = np.nan
+    return calls, is_haploid
 
 
-def _from_dosage(variant: Any, path: Path) -> Float32s:
+def _from_dosage(variant: Any, is_haploid: Mask | bool, path: Path) -> Float32s:
     dosages = _numbers(variant, "DS", path)[:, 0]
-    if "GT" in variant.FORMAT:
-        alleles = variant.genotype.array()  # The last column is the phase.
-        is_haploid = alleles[:, 1] == NO_SECOND_ALLELE if alleles.shape[1] > 2 else True
-        dosages = np.where(is_haploid & (alleles[:, 0] >= 0), 2 * dosages, dosages)
-    if ((dosages < -ROUNDING) | (dosages > 2 + ROUNDING)).any():
+    dosages[is_haploid] *= 2
+    if (np.abs(dosages - 1) > 1 + ROUNDING).any():
         raise InputError(f"{path} has a DS outside 0 to 2 (0 to 1 if haploid) at {_site(variant)}.")
     return dosages.clip(0, 2)
 
