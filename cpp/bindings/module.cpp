@@ -9,6 +9,7 @@ void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
 void bind_ld(py::module_&);
 void bind_operators(py::module_&);
+void bind_relatives(py::module_&);
 
 }  // namespace heritas::bindings
 
@@ -30,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
   bind_relatedness(module);
   bind_ld(module);
   bind_operators(module);
+  bind_relatives(module);
 }

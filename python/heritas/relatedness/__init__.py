@@ -9,10 +9,20 @@ from heritas.relatedness.transforms import (
     merge_grms,
     threshold_grm,
 )
+from heritas.relatedness.treelets import (
+    ThresholdChoice,
+    Treelets,
+    smooth_grm,
+    threshold_by_subsampling,
+)
+from heritas.relatedness.unrelated import RelatedPairs, related_pairs, unrelated
 
 __all__ = [
     "Grm",
     "GrmLike",
+    "RelatedPairs",
+    "ThresholdChoice",
+    "Treelets",
     "VariantModel",
     "component_grms",
     "grm",
@@ -20,5 +30,9 @@ __all__ = [
     "interaction_grm",
     "merge_grms",
     "read_grm",
+    "related_pairs",
+    "smooth_grm",
+    "threshold_by_subsampling",
     "threshold_grm",
+    "unrelated",
 ]
