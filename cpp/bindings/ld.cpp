@@ -34,10 +34,12 @@ void require_ranges(const Indices& starts, const Indices& stops, Index size) {
 void bind_bands(py::module_& module) {
   py::class_<Band>(module, "Band")
       .def("add_calls",
-           [](Band& band, const Array<std::uint8_t>& packed, Index samples) {
+           [](Band& band, const Array<std::uint8_t>& packed, Index samples,
+              const Array<std::int32_t>& counts) {
              const Calls calls = calls_of(packed, samples);
              require(band.added() + calls.variants <= band.size(), "too many variants");
-             without_gil([&] { band.add(calls); });
+             require(counts.size() == 4 * calls.variants, "counts must be variants x 4");
+             without_gil([&] { band.add(calls, counts.data()); });
            })
       .def("add_dosages", [](Band& band, const Array<float>& dosages) {
         require(dosages.ndim() == 2 && band.added() + dosages.shape(0) <= band.size(),

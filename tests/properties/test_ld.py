@@ -35,7 +35,8 @@ def band_values(calls, ends, block, as_dosages=False):
         if as_dosages:
             band.add_dosages(np.ascontiguousarray(part.T, np.float32))
         else:
-            band.add_calls(genotype_twin.pack(part, padding=start % 4), len(calls))
+            packed = genotype_twin.pack(part, padding=start % 4)
+            band.add_calls(packed, len(calls), _core.count_codes(packed, len(calls)))
     return values
 
 
@@ -109,6 +110,17 @@ def test_pruning_by_count(isa, seed, samples, variants, missing, size, share):
         ld.prune(genotypes, r2=0.25, window_variants=size, step=step),
         twin.prune(calls, windows, 0.25),
     )
+
+
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_pruning_in_wide_windows_starts_with_near_pairs(missing):
+    rng = np.random.default_rng(0)
+    calls = twin.linked_calls(rng, 200, 1100, missing)
+    calls[:, 600:900:7] = calls[:, 100:400:7]
+    windows = [np.arange(start, min(start + 1000, 1100)) for start in (0, 400, 800)]
+    kept = ld.prune(calls)
+    np.testing.assert_array_equal(kept, twin.prune(calls, windows, 0.2, near=[32]))
+    assert np.triu(twin.pairwise_r2(calls[:, :1000][:, kept[:1000]]), 1).max() <= 0.2
 
 
 @given(seeds, sample_counts, st.integers(20, 100), missing_rates, windows_kb)

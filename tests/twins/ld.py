@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -66,12 +68,13 @@ def thin(calls, variants, threshold, kb):
     return kept
 
 
-def prune(calls, windows, threshold):
-    """`windows` are arrays of variants."""
-    kept, linked = varies(calls), np.triu(pairwise_r2(calls) > threshold + 1e-12, 1)
+def prune(calls, windows, threshold, near=()):
+    """`windows` are arrays of variants. Each of `near` limits the pairs of an earlier pass."""
+    kept, all_linked = varies(calls), np.triu(pairwise_r2(calls) > threshold + 1e-12, 1)
     frequency = np.nansum(calls, axis=0) / np.maximum(2 * np.isfinite(calls).sum(axis=0), 1)
     maf = np.minimum(frequency, 1 - frequency).round(12)
-    for window in windows:
+    for reach, window in product([*near, len(kept)], windows):
+        linked = np.tril(all_linked, reach)
         while linked[np.ix_(window[kept[window]], window[kept[window]])].any():
             for first in window:
                 partners = window[linked[first, window] & kept[window]]

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "heritas/parallel.hpp"
-#include "heritas/simd/isa.hpp"
 
 namespace heritas::ld {
 namespace {
@@ -33,12 +32,10 @@ Band::Band(std::span<const std::int64_t> ends, Missing missing)
   }
 }
 
-void Band::add(const Calls& calls) {
-  std::vector<std::int32_t> counts(4 * calls.variants);
-  count_codes(calls, counts.data());
+void Band::add(const Calls& calls, const std::int32_t* counts) {
   const auto is_rare = [&](Index row) { return CallStrip::is_rare(&counts[4 * row]); };
   add_groups(m_calls, group_rows(calls.variants, CallStrip::width, is_rare),
-             [&](CallStrip& strip, const Group& rows) { strip.fill(calls, counts.data(), rows); });
+             [&](CallStrip& strip, const Group& rows) { strip.fill(calls, counts, rows); });
 }
 
 void Band::add(const float* dosages, Index variants, Index samples) {
@@ -91,28 +88,30 @@ void Band::compute_tiles(const Slots<Strip>& slots, Index first_new) {
          ++index) {
       const auto &columns = *live[tiles[index].first], &rows = *live[tiles[index].second];
       const Tile tile{rows.variants, columns.variants, buffers[worker].data(), Strip::width};
-      rows.strip.correlate(columns.strip, m_missing, tile.r2);
-      mask(tile);
+      Reach reaches[Strip::width];
+      find_reaches(tile, reaches);
+      rows.strip.correlate(columns.strip, reaches, m_missing, tile.r2);
+      for (Index row = 0; row < std::ssize(tile.rows); ++row) {
+        std::fill(tile.row(row), tile.row(row) + reaches[row].begin, -1);
+        std::fill(tile.row(row) + reaches[row].end, tile.row(row) + tile.stride, -1);
+      }
       take(tile);
     }
   });
 }
 
-void Band::mask(const Tile& tile) const {
+// Spare rows repeat the last.
+void Band::find_reaches(const Tile& tile, Reach* reaches) const {
   const bool is_diagonal = tile.rows.data() == tile.columns.data();
-  const Index count = std::ssize(tile.columns);
-  simd::vectorised([&](auto) {
-    for (Index row = 0; row < std::ssize(tile.rows); ++row) {
-      const std::int32_t variant = tile.rows[row];
-      const std::int32_t first = is_diagonal ? variant + 1 : m_firsts[variant];
-      const std::int32_t stop = m_ends[variant];
-      if (first <= tile.columns.front() && tile.columns.back() < stop) continue;
-      double* __restrict r2 = tile.row(row);
-      const std::int32_t* __restrict columns = tile.columns.data();
-      for (Index column = 0; column < count; ++column)
-        r2[column] = (columns[column] >= first) & (columns[column] < stop) ? r2[column] : -1.0;
-    }
-  });
+  const Index rows = std::ssize(tile.rows), columns = std::ssize(tile.columns);
+  Reach reach{0, 0};
+  for (Index row = 0; row < tile.stride; ++row) {
+    const Index variant = tile.rows[std::min(row, rows - 1)];
+    const Index first = is_diagonal ? variant + 1 : m_firsts[variant];
+    while (reach.begin < columns && tile.columns[reach.begin] < first) ++reach.begin;
+    while (reach.end < columns && tile.columns[reach.end] < end(variant)) ++reach.end;
+    reaches[row] = reach;
+  }
 }
 
 }  // namespace heritas::ld

@@ -13,7 +13,8 @@
 namespace heritas::ld {
 
 // Rows x columns of r2, each side in rising order of variant, though either may come first.
-// A cell is negative if its pair is outside the band or is given by another cell.
+// A cell is negative if its pair is outside the band or is given by another cell. So are
+// the cells that pad a row to its stride, a multiple of 64.
 struct Tile {
   std::span<const std::int32_t> rows, columns;
   double* r2;
@@ -33,7 +34,8 @@ class Band {
   Index end(Index variant) const { return m_ends[variant]; }
 
   // The next variants. One band takes one kind, on the same samples throughout.
-  void add(const Calls& calls);
+  // `counts` is count_codes() of the calls.
+  void add(const Calls& calls, const std::int32_t* counts);
   void add(const float* dosages, Index variants, Index samples);
 
  private:
@@ -55,7 +57,7 @@ class Band {
   void add_groups(Slots<Strip>& slots, const std::vector<Group>& groups, const Fill& fill);
   template <typename Strip>
   void compute_tiles(const Slots<Strip>& slots, Index first_new);
-  void mask(const Tile& tile) const;
+  void find_reaches(const Tile& tile, Reach* reaches) const;
 
   std::vector<std::int32_t> m_firsts, m_ends;
   Missing m_missing;

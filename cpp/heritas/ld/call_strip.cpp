@@ -12,9 +12,13 @@ constexpr std::uint32_t fold(std::uint64_t flags) {
   return static_cast<std::uint32_t>(flags | flags >> 31);
 }
 
-void append_places(std::uint32_t bits, Index word, std::vector<std::uint32_t>& places) {
-  for (; bits; bits &= bits - 1)
-    places.push_back(static_cast<std::uint32_t>(32 * word + std::countr_zero(bits)));
+// The rows that reach any column.
+Reach rows_in_use(const Reach* reaches) {
+  Reach rows{0, CallStrip::width};
+  const auto is_empty = [&](Index row) { return reaches[row].begin >= reaches[row].end; };
+  while (rows.begin < rows.end && is_empty(rows.begin)) ++rows.begin;
+  while (rows.begin < rows.end && is_empty(rows.end - 1)) --rows.end;
+  return rows;
 }
 
 // Row b has bit b in every byte.
@@ -70,6 +74,9 @@ void CallStrip::fill_planes(const Calls& calls, std::span<const std::int32_t> ch
     for (Index word = 0; word < m_words; ++word) {
       PerLane<std::uint64_t> codes;
       if (word + 1 < m_words) {
+        // Too many rows are read at once for the hardware to fetch ahead.
+        for (Index lane = word % 8; lane < width; lane += 8)
+          __builtin_prefetch(rows[lane] + 8 * std::min(word + 16, m_words - 1));
         for (Index lane = 0; lane < width; ++lane)
           codes[lane] = simd::load<std::uint64_t>(rows[lane] + 8 * word);
       } else {
@@ -88,27 +95,43 @@ void CallStrip::fill_planes(const Calls& calls, std::span<const std::int32_t> ch
   });
 }
 
+CallStrip::PerLane<Index> CallStrip::Lists::reset(const PerLane<Index>& sizes) {
+  PerLane<Index> next;
+  starts[0] = 0;
+  for (Index lane = 0; lane < width; ++lane)
+    starts[lane + 1] = (next[lane] = starts[lane]) + sizes[lane];
+  places.assign(starts[width], 0);
+  return next;
+}
+
+// Most lanes have no bit and most others one, so this finds the lanes first, without branches.
+void CallStrip::Lists::append(const std::uint32_t* bits, Index word, PerLane<Index>& next) {
+  std::uint64_t lanes = 0;
+  for (Index lane = 0; lane < width; ++lane) lanes |= std::uint64_t{bits[lane] != 0} << lane;
+  for (; lanes; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
+    for (std::uint32_t left = bits[lane]; left && next[lane] < starts[lane + 1]; left &= left - 1)
+      places[next[lane]++] = static_cast<std::uint32_t>(32 * word + std::countr_zero(left));
+  }
+}
+
 // A carrier of two copies is listed twice.
 void CallStrip::fill_lists() {
-  m_carriers.places.clear();
-  m_gaps.places.clear();
-  m_carriers.starts[0] = m_gaps.starts[0] = 0;
-  for (Index lane = 0; lane < width; ++lane) {
-    if (lane < m_size && m_rare) {
-      for (Index word = 0; word < m_words; ++word) {
-        const std::uint32_t one = m_planes[word].one[lane], two = m_planes[word].two[lane];
-        if (!(one | two)) continue;
-        append_places(one | two, word, m_carriers.places);
-        append_places(two, word, m_carriers.places);
-      }
-    }
-    if (lane < m_size && m_called[lane] < static_cast<double>(m_samples)) {
-      for (Index word = 0; word < m_words; ++word)
-        append_places(m_gap_plane[word][lane], word, m_gaps.places);
-    }
-    m_carriers.starts[lane + 1] = std::ssize(m_carriers.places);
-    m_gaps.starts[lane + 1] = std::ssize(m_gaps.places);
+  PerLane<Index> copies = {}, gaps = {};
+  for (Index lane = 0; lane < m_size; ++lane) {
+    copies[lane] = m_rare ? static_cast<Index>(m_sum[lane]) : 0;
+    gaps[lane] = m_samples - static_cast<Index>(m_called[lane]);
   }
+  PerLane<Index> next_carrier = m_carriers.reset(copies), next_gap = m_gaps.reset(gaps);
+  simd::vectorised([&](auto) {
+    for (Index word = 0; word < m_words; ++word) {
+      if (!m_gaps.places.empty()) m_gaps.append(m_gap_plane[word].data(), word, next_gap);
+      if (!m_rare) continue;
+      for (const std::uint32_t* plane :
+           {m_planes[word].one, m_planes[word].two, m_planes[word].two})
+        m_carriers.append(plane, word, next_carrier);
+    }
+  });
 }
 
 const CallStrip::BytePlanes* CallStrip::byte_planes() const {
@@ -133,9 +156,9 @@ const CallStrip::BytePlanes* CallStrip::byte_planes() const {
   return m_bytes.data();
 }
 
-// counts[plane] (lists x lanes): how many of a list's samples are set in each lane of the plane.
+// counts[plane] (lists x lanes): how many of a wanted list's samples are set in each lane.
 template <int Planes>
-void CallStrip::count_listed(const Lists& lists, Counts* counts) const {
+void CallStrip::count_listed(const Lists& lists, Reach wanted, Counts* counts) const {
   for (int plane = 0; plane < Planes; ++plane) counts[plane].fill(0);
   if (lists.places.empty()) return;
   const BytePlanes* bytes = byte_planes();
@@ -143,7 +166,7 @@ void CallStrip::count_listed(const Lists& lists, Counts* counts) const {
     using Bytes = simd::Vector<std::uint8_t, vector_bytes>;
     constexpr int vectors = width / vector_bytes;
     constexpr Index run = 255;
-    for (Index list = 0; list < width; ++list) {
+    for (Index list = wanted.begin; list < wanted.end; ++list) {
       for (Index start = lists.starts[list]; start < lists.starts[list + 1]; start += run) {
         Bytes sums[Planes * vectors] = {};
         const Index stop = std::min(start + run, lists.starts[list + 1]);
@@ -170,17 +193,17 @@ void CallStrip::count_listed(const Lists& lists, Counts* counts) const {
 }
 
 // The sums of products of allele counts, with a missing call as 0.
-void CallStrip::multiply(const CallStrip& columns, Counts& products) const {
+void CallStrip::multiply(const CallStrip& columns, const Reach* reaches, Counts& products) const {
   if (m_rare) {
     alignas(64) Counts copies[2];
-    columns.count_listed<2>(m_carriers, copies);
+    columns.count_listed<2>(m_carriers, rows_in_use(reaches), copies);
     simd::vectorised([&](auto) {
       for (Index cell = 0; cell < width * width; ++cell)
         products[cell] = copies[0][cell] + 2 * copies[1][cell];
     });
     return;
   }
-  simd::count_deficits(m_planes.data(), columns.m_planes.data(), m_words, products.data());
+  simd::count_deficits(m_planes.data(), columns.m_planes.data(), m_words, reaches, products.data());
   simd::vectorised([&](auto) {
     for (Index row = 0; row < width; ++row) {
       for (Index lane = 0; lane < width; ++lane) {
@@ -191,11 +214,12 @@ void CallStrip::multiply(const CallStrip& columns, Counts& products) const {
   });
 }
 
-void CallStrip::correlate(const CallStrip& columns, Missing missing, double* r2) const {
+void CallStrip::correlate(const CallStrip& columns, const Reach* reaches, Missing missing,
+                          double* r2) const {
   alignas(64) Counts products;
-  multiply(columns, products);
+  multiply(columns, reaches, products);
   if (!m_gaps.places.empty() || !columns.m_gaps.places.empty())
-    return finish_with_gaps(columns, products, missing, r2);
+    return finish_with_gaps(columns, reaches, products, missing, r2);
   simd::vectorised([&](auto) {
     for (Index row = 0; row < m_size; ++row) {
       double* __restrict out = r2 + row * width;
@@ -209,42 +233,50 @@ void CallStrip::correlate(const CallStrip& columns, Missing missing, double* r2)
 }
 
 // Each variant's sums lose the samples that the other lacks. x is a row variant, y a column one.
-void CallStrip::finish_with_gaps(const CallStrip& columns, const Counts& products, Missing missing,
-                                 double* r2) const {
+void CallStrip::finish_with_gaps(const CallStrip& columns, const Reach* reaches,
+                                 const Counts& products, Missing missing, double* r2) const {
   alignas(64) Counts y_lost[3], x_lost[2];
-  columns.count_listed<3>(m_gaps, y_lost);
-  count_listed<2>(columns.m_gaps, x_lost);
-  simd::vectorised([&](auto) {
+  columns.count_listed<3>(m_gaps, rows_in_use(reaches), y_lost);
+  count_listed<2>(columns.m_gaps, {reaches[0].begin, reaches[width - 1].end}, x_lost);
+  simd::vectorised([&](auto vector_bytes) {
+    constexpr int step = vector_bytes / sizeof(double);
+    using Doubles = simd::Vector<double, vector_bytes>;
+    using Integers = simd::Vector<std::int32_t, vector_bytes / 2>;
     for (Index row = 0; row < m_size; ++row) {
-      PerLane<double> shared, x_sum, y_sum, x_twos;
-      const Index first = row * width;
-      for (Index lane = 0; lane < width; ++lane) {
-        x_twos[lane] = x_lost[1][lane * width + row];
-        x_sum[lane] = m_sum[row] - x_lost[0][lane * width + row] - 2 * x_twos[lane];
-      }
       const double row_gaps = static_cast<double>(m_samples) - m_called[row];
-      for (Index lane = 0; lane < width; ++lane) {
-        shared[lane] = columns.m_called[lane] - row_gaps + y_lost[2][first + lane];
-        y_sum[lane] = columns.m_sum[lane] - (y_lost[0][first + lane] + 2 * y_lost[1][first + lane]);
-      }
-      double* __restrict out = r2 + first;
-      if (missing == Missing::mean) {
-        for (Index lane = 0; lane < width; ++lane) {
-          const double y_mean = columns.m_mean[lane];
-          const double centred = products[first + lane] - y_mean * x_sum[lane] -
-                                 m_mean[row] * (y_sum[lane] - y_mean * shared[lane]);
-          out[lane] = centred * centred * m_precision[row] * columns.m_precision[lane];
+      for (Index lane = reaches[row].begin / step * step; lane < reaches[row].end; lane += step) {
+        const auto of_y = [&](const PerLane<double>& values) {
+          return simd::load<Doubles>(&values[lane]);
+        };
+        const auto cells = [&](const Counts& counts) {
+          return simd::load<Integers>(&counts[row * width + lane]);
+        };
+        Integers x_ones, x_twos;
+        for (int part = 0; part < step; ++part) {
+          x_ones[part] = x_lost[0][(lane + part) * width + row];
+          x_twos[part] = x_lost[1][(lane + part) * width + row];
         }
-        continue;
-      }
-      for (Index lane = 0; lane < width; ++lane) {
-        const double n = shared[lane], x = x_sum[lane], y = y_sum[lane];
-        const double xx = m_squares[row] - (m_sum[row] - x) - 2 * x_twos[lane];
-        const double yy =
-            columns.m_squares[lane] - (columns.m_sum[lane] - y) - 2 * y_lost[1][first + lane];
-        const double centred = n * products[first + lane] - x * y;
-        // The spreads are whole numbers, and `centred` is 0 where either is.
-        out[lane] = centred * centred / ((n * xx - x * x) * (n * yy - y * y) + 1e-300);
+        const Integers y_ones = cells(y_lost[0]), y_twos = cells(y_lost[1]);
+        const Doubles xy = __builtin_convertvector(cells(products), Doubles);
+        const Doubles n =
+            of_y(columns.m_called) - row_gaps + __builtin_convertvector(cells(y_lost[2]), Doubles);
+        const Doubles x = m_sum[row] - __builtin_convertvector(x_ones + 2 * x_twos, Doubles);
+        const Doubles y =
+            of_y(columns.m_sum) - __builtin_convertvector(y_ones + 2 * y_twos, Doubles);
+        Doubles result;
+        if (missing == Missing::mean) {
+          const Doubles y_mean = of_y(columns.m_mean);
+          const Doubles centred = xy - y_mean * x - m_mean[row] * (y - y_mean * n);
+          result = centred * centred * m_precision[row] * of_y(columns.m_precision);
+        } else {
+          const Doubles xx = m_squares[row] - __builtin_convertvector(x_ones + 4 * x_twos, Doubles);
+          const Doubles yy =
+              of_y(columns.m_squares) - __builtin_convertvector(y_ones + 4 * y_twos, Doubles);
+          const Doubles centred = n * xy - x * y;
+          // The spreads are whole numbers, and `centred` is 0 where either is.
+          result = centred * centred / ((n * xx - x * x) * (n * yy - y * y) + 1e-300);
+        }
+        simd::store(r2 + row * width + lane, result);
       }
     }
   });

@@ -43,7 +43,7 @@ void DosageStrip::fill(const float* dosages, Index samples, std::span<const std:
   });
 }
 
-void DosageStrip::correlate(const DosageStrip& columns, Missing, double* r2) const {
+void DosageStrip::correlate(const DosageStrip& columns, const Reach*, Missing, double* r2) const {
   using Values = Eigen::Map<const MatrixOf<float>>;
   MatrixOf<float> r(m_size, columns.m_size);
   Blas<float>::gemm(1, Values(m_values.data(), m_size, m_samples), Op::plain,

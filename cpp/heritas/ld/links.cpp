@@ -9,7 +9,7 @@
 namespace heritas::ld {
 
 LinkBand::LinkBand(std::span<const std::int64_t> ends, double threshold, Missing missing)
-    : Band(ends, missing), m_threshold(threshold), m_origins(ends.size()) {
+    : Band(ends, missing), m_threshold(std::max(threshold, 1e-30)), m_origins(ends.size()) {
   Index words = 0;
   for (Index variant = 0; variant < size(); ++variant) {
     m_origins[variant] = words - variant / 64;
@@ -23,9 +23,8 @@ void LinkBand::take(const Tile& tile) {
     for (Index row = 0; row < std::ssize(tile.rows); ++row) {
       for (Index start = 0; start < std::ssize(tile.columns); start += 64) {
         const double* r2 = tile.row(row) + start;
-        const Index count = std::min<Index>(64, std::ssize(tile.columns) - start);
         std::uint64_t linked = 0;
-        for (Index bit = 0; bit < count; ++bit)
+        for (Index bit = 0; bit < 64; ++bit)
           linked |= static_cast<std::uint64_t>(r2[bit] >= threshold) << bit;
         for (; linked; linked &= linked - 1) {
           const auto [early, late] =

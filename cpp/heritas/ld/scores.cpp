@@ -44,7 +44,6 @@ void ScoreBand::take(const Tile& tile) {
     std::fill_n(column_sums, padded, 0);
     for (Index row = 0; row < rows; ++row) {
       double* r2 = tile.row(row);
-      std::fill(r2 + columns, r2 + padded, -1);
       Doubles sums = {};
       for (Index column = 0; column < padded; column += step) {
         const auto raw = simd::load<Doubles>(r2 + column);

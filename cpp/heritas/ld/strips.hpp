@@ -19,6 +19,8 @@ namespace heritas::ld {
 // samples called in both (PLINK).
 enum class Missing { mean, pairwise };
 
+using simd::Reach;
+
 // Up to 64 variants of hard calls, counting the minor allele. All sums are exact integers.
 // Common variants meet in popcount tiles. A rare variant's carriers, and any variant's missing
 // calls, are lists of samples to look up in the other strip, so they cost by their number.
@@ -36,8 +38,8 @@ class CallStrip {
   // A tile is quickest with the rare strip as its rows.
   bool suits_rows() const { return m_rare; }
 
-  // r2 (width x width): these variants by those of `columns`.
-  void correlate(const CallStrip& columns, Missing missing, double* r2) const;
+  // r2 (width x width): these variants by those of `columns`, at least within `reaches`.
+  void correlate(const CallStrip& columns, const Reach* reaches, Missing missing, double* r2) const;
 
  private:
   template <typename T>
@@ -48,6 +50,11 @@ class CallStrip {
   struct Lists {
     std::vector<std::uint32_t> places;
     std::array<Index, width + 1> starts;
+
+    // Makes room for so many places in each lane, and returns where each lane's go.
+    PerLane<Index> reset(const PerLane<Index>& sizes);
+    // Lists the bits of one word in every lane.
+    void append(const std::uint32_t* bits, Index word, PerLane<Index>& next);
   };
 
   // Eight samples, a byte to a lane, so that one load reads a sample's calls in every variant.
@@ -60,10 +67,10 @@ class CallStrip {
   void fill_lists();
   const BytePlanes* byte_planes() const;
   template <int Planes>
-  void count_listed(const Lists& lists, Counts* counts) const;
-  void multiply(const CallStrip& columns, Counts& products) const;
-  void finish_with_gaps(const CallStrip& columns, const Counts& products, Missing missing,
-                        double* r2) const;
+  void count_listed(const Lists& lists, Reach wanted, Counts* counts) const;
+  void multiply(const CallStrip& columns, const Reach* reaches, Counts& products) const;
+  void finish_with_gaps(const CallStrip& columns, const Reach* reaches, const Counts& products,
+                        Missing missing, double* r2) const;
 
   Index m_size = 0, m_samples = 0, m_words = 0;
   bool m_rare = false;
@@ -87,7 +94,7 @@ class DosageStrip {
   // Takes the `chosen` rows of `dosages` (variants x samples, NaN for missing).
   void fill(const float* dosages, Index samples, std::span<const std::int32_t> chosen);
   bool suits_rows() const { return false; }
-  void correlate(const DosageStrip& columns, Missing, double* r2) const;
+  void correlate(const DosageStrip& columns, const Reach*, Missing, double* r2) const;
 
  private:
   Index m_size = 0, m_samples = 0;

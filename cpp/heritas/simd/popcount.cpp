@@ -22,7 +22,8 @@ struct PlainLogic {
   static constexpr int rows = 2, vectors = 2;
 
   // `carry` comes in as the difference of the two-copy planes.
-  [[gnu::always_inline]] static void add(Words& odd, Words& carry, const Words& x, const Words& y) {
+  [[gnu::always_inline]] static void add(Words& odd, Words& carry, std::uint32_t x,
+                                         const Words& y) {
     const Words either = x | y;
     carry = (either & odd) | (~either & carry);
     odd ^= either;
@@ -68,10 +69,10 @@ struct TernaryLogic {
   using Words = Vector<std::uint32_t, 64>;
   static constexpr int rows = 4, vectors = 2;
 
-  HERITAS_AVX512 static void add(Words& odd, Words& carry, const Words& x, const Words& y) {
+  HERITAS_AVX512 static void add(Words& odd, Words& carry, std::uint32_t x, const Words& y) {
     constexpr int a = 0xf0, b = 0xcc, c = 0xaa;
     const __m512i before = (__m512i)odd;
-    odd = (Words)_mm512_ternarylogic_epi32(before, (__m512i)x, (__m512i)y, a ^ (b | c));
+    odd = (Words)_mm512_ternarylogic_epi32(before, _mm512_set1_epi32(x), (__m512i)y, a ^ (b | c));
     carry = (Words)_mm512_ternarylogic_epi32((__m512i)carry, before, (__m512i)odd,
                                              ((b ^ c) & b) | (~(b ^ c) & a));
   }
@@ -109,7 +110,7 @@ template <typename Set>
     for (int cell = 0; cell < cells; ++cell) {
       const Index x = row + cell / Set::vectors, y = column + cell % Set::vectors * width;
       Words carry = load<Words>(columns[word].two + y) ^ rows[word].two[x];
-      Set::add(odd[cell], carry, Words{} + rows[word].one[x], load<Words>(columns[word].one + y));
+      Set::add(odd[cell], carry, rows[word].one[x], load<Words>(columns[word].one + y));
       Set::count(carries[cell], carry);
     }
   }
@@ -127,13 +128,15 @@ template <typename Set>
 
 template <typename Set>
 [[gnu::always_inline]] inline void add_tile(const CallPlanes* rows, const CallPlanes* columns,
-                                            Index words, std::int32_t* deficits) {
+                                            Index words, const Reach* reaches,
+                                            std::int32_t* deficits) {
   constexpr Index width = Set::vectors * sizeof(typename Set::Words) / 4;
   for (Index word = 0; word < words; word += Set::run)
     for (Index column = 0; column < popcount_lanes; column += width)
       for (Index row = 0; row < popcount_lanes; row += Set::rows)
-        add_patch<Set>(rows + word, columns + word, std::min(Set::run, words - word), row, column,
-                       deficits);
+        if (reaches[row].begin < column + width && column < reaches[row + Set::rows - 1].end)
+          add_patch<Set>(rows + word, columns + word, std::min(Set::run, words - word), row, column,
+                         deficits);
 }
 
 #if defined(__x86_64__)
@@ -149,15 +152,16 @@ template <typename Set>
 }  // namespace
 
 void count_deficits(const CallPlanes* rows, const CallPlanes* columns, Index words,
-                    std::int32_t* deficits) {
+                    const Reach* reaches, std::int32_t* deficits) {
   std::fill_n(deficits, popcount_lanes * popcount_lanes, 0);
 #if defined(__x86_64__)
   const Isa isa = active_isa();
-  if (isa == Isa::avx512_popcount) return add_avx512_popcount(rows, columns, words, deficits);
-  if (isa == Isa::avx512) return add_avx512(rows, columns, words, deficits);
-  if (isa == Isa::avx2) return add_avx2(rows, columns, words, deficits);
+  if (isa == Isa::avx512_popcount)
+    return add_avx512_popcount(rows, columns, words, reaches, deficits);
+  if (isa == Isa::avx512) return add_avx512(rows, columns, words, reaches, deficits);
+  if (isa == Isa::avx2) return add_avx2(rows, columns, words, reaches, deficits);
 #endif
-  add_tile<Portable>(rows, columns, words, deficits);
+  add_tile<Portable>(rows, columns, words, reaches, deficits);
 }
 
 }  // namespace heritas::simd

@@ -19,8 +19,14 @@ struct CallPlanes {
   std::uint32_t two[popcount_lanes];
 };
 
+// The columns that a row needs. From row to row, neither limit falls.
+struct Reach {
+  Index begin, end;
+};
+
 // deficits (64 x 64): the sum of d over `words` x 32 samples, for each row and column variant.
+// A cell outside its row's reach may be left at 0.
 void count_deficits(const CallPlanes* rows, const CallPlanes* columns, Index words,
-                    std::int32_t* deficits);
+                    const Reach* reaches, std::int32_t* deficits);
 
 }  // namespace heritas::simd

@@ -29,5 +29,5 @@ def stream(band: _core.Band, genotypes: Genotypes, index: Indices, advance: Adva
         if genotypes.has_dosages:
             band.add_dosages(genotypes.dosages(block))
         else:
-            band.add_calls(genotypes.calls(block), samples)
+            band.add_calls(genotypes.calls(block), samples, genotypes.code_counts[block])
         advance(len(block))

@@ -14,6 +14,9 @@ from heritas.runtime import progress, using_threads
 
 PAIRS_AT_ONCE = 1 << 28
 """Short chromosomes share a band until it holds this many pairs, at a bit each."""
+WIDE_WINDOW = 256
+NEAR = 32
+"""Where a variant has over WIDE_WINDOW later ones to meet, pruning starts with the NEAR nearest."""
 
 
 def prune(
@@ -40,13 +43,10 @@ def prune(
         track = Track.of(genotypes.variants, window)
         is_start, stops = _sliding_windows(track, window, step)
         ends = np.maximum.accumulate(np.where(is_start, stops, 0))
-        maf = genotypes.summary.maf
-        bands = _link_bands(genotypes, track, ends, r2 + _rounding(genotypes), "Pruning", True)
-        for rows, band in bands:
-            index, starts = track.index[rows], np.flatnonzero(is_start[rows])
-            left = kept[index]
-            band.prune(starts, stops[rows][starts] - rows.start, maf[index], left)
-            kept[index] = left
+        if pair_counts(ends).sum() > WIDE_WINDOW * len(track):
+            near_ends = np.minimum(ends, np.arange(len(track)) + 1 + NEAR)
+            _prune_pass(genotypes, track, is_start, stops, near_ends, r2, kept)
+        _prune_pass(genotypes, track, is_start, stops, ends, r2, kept)
     return kept
 
 
@@ -75,9 +75,34 @@ def thin(
         for each in passes:
             track = track.among(kept)
             ends, threshold = track.ends(each), r2 - _rounding(genotypes)
-            for rows, band in _link_bands(genotypes, track, ends, threshold, "Thinning", False):
+            for rows, band in _link_bands(
+                genotypes, track, ends, threshold, "Thinning", pairwise=False
+            ):
                 kept[track.index[rows]] = ~band.has_later_link()
     return kept
+
+
+def _prune_pass(
+    genotypes: Genotypes,
+    track: Track,
+    is_start: Mask,
+    stops: Indices,
+    ends: Indices,
+    r2: float,
+    kept: Mask,
+) -> None:
+    """Narrows `kept`. Only its variants are read, but the windows stay where they were."""
+    is_left = kept[track.index]
+    place = np.concatenate([[0], np.cumsum(is_left)])
+    track, ends = track[is_left], place[ends[is_left]]
+    starts, stops = place[:-1][is_start], place[stops[is_start]]
+    starts, stops = starts[starts < stops], stops[starts < stops]
+    maf, threshold = genotypes.summary.maf, r2 + _rounding(genotypes)
+    for rows, band in _link_bands(genotypes, track, ends, threshold, "Pruning", pairwise=True):
+        index = track.index[rows]
+        left, here = kept[index], slice(*np.searchsorted(starts, [rows.start, rows.stop]))
+        band.prune(starts[here] - rows.start, stops[here] - rows.start, maf[index], left)
+        kept[index] = left
 
 
 def _check_r2(r2: float) -> None:

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from heritas import _core
-from heritas.arrays import Floats, Mask
+from heritas.arrays import Floats, Mask, PathLike
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import GenotypesLike, open_genotypes
+from heritas.io.ldscores import Annotations, read_annotations, write_ldscores
+from heritas.io.output import staged_outputs
 from heritas.ld.band import stream, varies
 from heritas.ld.regions import regional_means
 from heritas.ld.windows import Track, Window
@@ -61,6 +62,11 @@ class LdScores:
         scores = pd.DataFrame(values, columns=names if len(names) > 1 else ["L2"])
         return self.variants[list(columns)].rename(columns=columns).join(scores)
 
+    def write(self, prefix: PathLike) -> None:
+        """Write ldsc's PREFIX.l2.ldscore.gz, .l2.M and .l2.M_5_50, for the scored variants."""
+        with staged_outputs(prefix) as outputs:
+            write_ldscores(outputs, self.to_frame()[self.scored], self.m, self.m_5_50)
+
     def _totals(self, chosen: Mask) -> Floats:
         if self.annotations.columns.empty:
             return np.array([chosen.sum()], np.float64)
@@ -73,22 +79,24 @@ def ldscore(
     window_kb: float | None = None,
     window_cm: float | None = None,
     window_variants: int | None = None,
-    annotations: pd.DataFrame | ArrayLike | None = None,
+    annotations: Annotations | None = None,
     adjust: bool = True,
     threads: int | None = None,
 ) -> LdScores:
     """LD scores in an exact window to each side of every variant (default 1,000 kb).
 
     `adjust` takes the sampling bias, (1 - r2) / (n - 2), from each r2. Missing calls take their
-    variant's mean. `annotations` has a row for each variant and a column for each category; the
-    categories may overlap or be continuous.
+    variant's mean. `annotations` is an .annot file, a table or an array, with a row for each
+    variant and a column for each category; the categories may overlap or be continuous.
     """
     window = Window.chosen(window_kb, window_cm, window_variants, Window(1000, "kb"))
     genotypes = open_genotypes(genotypes)
     samples, variants = genotypes.shape
     if samples < 3:
         raise InputError(f"LD scores need at least 3 samples, but there are {samples}.")
-    table = _annotation_table(annotations, variants)
+    table = pd.DataFrame(index=range(variants))
+    if annotations is not None:
+        table = read_annotations(annotations, genotypes.source.variants, genotypes.variant_index)
     with using_threads(threads):
         placed = Track.of(genotypes.variants, window)
         track = placed.among(varies(genotypes))
@@ -110,23 +118,3 @@ def ldscore(
     return LdScores(
         genotypes.variants, scores[:, 0], scores[:, 1:], table, maf, window, adjust, samples, counts
     )
-
-
-def _annotation_table(annotations: pd.DataFrame | ArrayLike | None, variants: int) -> pd.DataFrame:
-    if annotations is None:
-        return pd.DataFrame(index=range(variants))
-    try:
-        if not isinstance(annotations, pd.DataFrame | pd.Series):
-            annotations = np.asarray(annotations)
-        table = pd.DataFrame(annotations).astype(float)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"Annotations must be a table of numbers: {error}.") from error
-    if len(table) != variants:
-        raise InputError(f"There are {len(table):,} rows of annotations for {variants:,} variants.")
-    table = table.rename(columns=str).reset_index(drop=True)
-    if table.columns.has_duplicates:
-        name = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"Two annotations are named {name!r}.")
-    for row, column in np.argwhere(~np.isfinite(table.to_numpy()))[:1]:
-        raise InputError(f"Annotation {table.columns[column]!r} has no value in row {row + 1}.")
-    return table
