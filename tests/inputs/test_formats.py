@@ -202,6 +202,15 @@ def test_bgen_samples(copy):
             open_genotypes(copy / "hard.bgen")
 
 
+def test_impossible_bgen_probabilities(tmp_path):
+    path = tmp_path / "x.bgen"
+    with pytest.importorskip("bgen").BgenWriter(path, 3, list("abc"), compression=None) as writer:
+        writer.add_variant("", "v1", "1", 1, ["A", "C"], np.eye(3))
+    path.write_bytes(path.read_bytes()[:-2] + bytes([200, 200]))
+    with pytest.raises(InputError, match=r"damaged .* v1.* sum to more"):
+        open_genotypes(path)
+
+
 def test_untidy_fam_and_bim(cohort, copy):
     fam = "".join(f"0 {number:03} p q 0 -9{' extra' * (number % 3)}\r\n" for number in range(61))
     (copy / "hard.fam").write_text("\ufeff" + fam + "\r\n")

@@ -139,6 +139,19 @@ def test_the_wrong_kind_of_column_names_the_other_option():
         design(covar=Y / 100)
 
 
+def test_levels_as_people_type_them():
+    def levels(first):
+        return design(
+            covar=pd.DataFrame({"site": [first, *["São Paulo", "Oslo"] * 29, "Oslo"]})
+        ).names
+
+    assert levels("Sa\u0303o\u00a0Paulo ") == levels("-9.0") == ("intercept", "site=São Paulo")
+    with pytest.raises(InputError, match="letter case or a full stop: 'oslo', 'Oslo'"):
+        levels("oslo")
+    with pytest.raises(InputError, match="#REF! for sample s0"):
+        levels("#REF!")
+
+
 def test_constant_and_empty_traits_still_have_designs():
     traits = np.c_[np.ones(N), np.full(N, np.nan)]
     study = prepare_study(SAMPLES, traits, covar=SEX, trim=3, transform="standardise")

@@ -1,8 +1,10 @@
 """BGEN 1.1 to 1.3, with its .sample file. The second allele is counted."""
 
+import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -115,7 +117,7 @@ class BgenSource(Source):
     def _decode(self, variants: Indices, samples: Indices | None) -> Float32s:
         count = len(self.samples if samples is None else samples)
         block = np.empty((len(variants), count), dtype=np.float32)
-        with decoding(self._path):
+        with decoding(self._path), _malformed_raising():
             for row, record in enumerate(self._records[variants].tolist()):
                 variant = self._reader[record]
                 if variant.fileoffset != self._offsets[record]:
@@ -135,6 +137,22 @@ def _dosages(variant: Any, path: Path) -> Float32s:
     if ploidy.min() < 2:
         dosages *= np.array([np.nan, 2, 1], dtype=np.float32)[ploidy]
     return dosages
+
+
+@contextmanager
+def _malformed_raising() -> Iterator[None]:
+    """The reader only logs a variant whose probabilities are impossible, and then carries on."""
+
+    def check(record: logging.LogRecord) -> bool:
+        if "bgen is malformed" in (message := record.getMessage()):
+            raise ValueError(message.partition(",")[0])
+        return True
+
+    logging.root.addFilter(check)
+    try:
+        yield
+    finally:
+        logging.root.removeFilter(check)
 
 
 def _check_header(path: Path) -> None:

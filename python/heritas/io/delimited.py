@@ -1,7 +1,10 @@
 """From a laid-out table to a DataFrame, by pandas, with every row's width checked."""
 
+import io
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from heritas.errors import InputError
 from heritas.io.cells import MISSING
 from heritas.io.files import text_lines
 from heritas.io.layout import WHITESPACE, Layout, split_rows
+from heritas.runtime import using_threads
 
 
 def read_rows(
@@ -31,13 +35,19 @@ def read_rows(
     # "-nan" is left for later, or pandas would look up every negative number.
     missing = list(MISSING - ({"-nan", ""} if layout.delimiter == WHITESPACE else {"-nan"}))
     missing_by_column: dict[Any, list[str]] = {p: missing for p in range(width) if p not in text}
+    name = _plain_file_name(stream, layout)
 
     def parse(chosen: Collection[int] | None, low_memory: bool = True) -> pd.DataFrame:
         stream.seek(layout.bytes_before)
-        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+        with (
+            _within_thread_limit(),
+            warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning),
+        ):
             try:
                 return pd.read_csv(
-                    stream,
+                    name or stream,
+                    skiprows=layout.lines_before if name else 0,
+                    compression=None,
                     sep=r"\s+" if layout.delimiter == WHITESPACE else layout.delimiter,
                     decimal=layout.decimal,
                     header=None,
@@ -53,7 +63,7 @@ def read_rows(
 
     try:
         try:
-            frame = parse(columns)
+            frame = parse(None if columns is None or len(columns) == layout.width else columns)
             is_regular = frame.shape[1] == (width if columns is None else len(columns))
         except pd.errors.EmptyDataError:
             raise InputError(f"{path} has no rows of data.") from None
@@ -68,6 +78,25 @@ def read_rows(
     except pd.errors.ParserError as error:
         raise InputError(f"Cannot read {path}; is a quote left open? {error}") from error
     return _without_blank_rows(frame)
+
+
+@contextmanager
+def _within_thread_limit() -> Iterator[None]:
+    with using_threads() as threads, ExitStack() as stack:
+        if hasattr(pd.options.mode, "max_threads"):  # From pandas 3.1.
+            stack.enter_context(pd.option_context("mode.max_threads", threads))
+        yield
+
+
+def _plain_file_name(stream: IO[bytes], layout: Layout) -> Path | None:
+    """pandas reads on several threads, but only a file that it opens and skips lines of itself."""
+    if not isinstance(stream, io.BufferedReader):
+        return None
+    stream.seek(0)
+    above = stream.read(layout.bytes_before)
+    lines = above.splitlines()
+    is_simple = above.count(b"\n") == len(lines) and not any(line.count(b'"') % 2 for line in lines)
+    return Path(stream.name).absolute() if is_simple else None
 
 
 def _blank(column: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import IO, NamedTuple
 
 from heritas.arrays import PathLike
@@ -79,6 +79,8 @@ def find_layout(stream: IO[bytes], path: PathLike, header: bool | None) -> Layou
     used = {
         place for cells in [*data, names or []] for place, cell in enumerate(cells) if cell
     } or {0}
+    if delimiter == ";":
+        _refuse_thousands_points(data, path)
     above = preamble + head[:start]
     return Layout(
         delimiter,
@@ -135,6 +137,18 @@ def _choose_decimal(data: list[list[str]], delimiter: str) -> str:
     points = sum("." in cell and bool(NUMBER.fullmatch(cell)) for cells in data for cell in cells)
     certain = delimiter == ";" or not all(map(THOUSANDS.fullmatch, numbers))
     return "," if certain and len(numbers) > points else "."
+
+
+def _refuse_thousands_points(data: list[list[str]], path: PathLike) -> None:
+    """Where semicolons are used, 1.234 in a column with 987 may well be 1234."""
+    for column in zip_longest(*data, fillvalue=""):
+        pointed = [cell for cell in column if "." in cell and cell not in MISSING]
+        has_hundreds = any(re.fullmatch(r"[1-9]\d\d", cell) for cell in column)
+        if pointed and has_hundreds and all(map(THOUSANDS.fullmatch, pointed)):
+            raise InputError(
+                f"In {path}, the point in {pointed[0]} may mark decimals or thousands. Save the "
+                "table without thousands separators, or separated by commas."
+            )
 
 
 def _find_header(rows: list[Row], body: list[list[str]], header: bool | None) -> Row | None:

@@ -1,17 +1,20 @@
 """A table's column as numbers or as levels, with its missing codes settled."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from heritas.arrays import Floats
-from heritas.errors import InputError
+from heritas.errors import InputError, listed
 from heritas.io.cells import MISSING, as_numbers, as_text
 from heritas.io.frames import SampleTable
 
 PLINK_MISSING = -9
 SENTINELS = (-99, -999, -9999, 999, 9999)
 """Numbers that other software writes for a missing value."""
+SPREADSHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
 def numeric_column(
@@ -55,10 +58,26 @@ def level_column(
     table: SampleTable, name: str, missing_code: str | float | None
 ) -> NDArray[np.object_]:
     """The column in the table's own rows as text, with "" for missing."""
-    cells = as_text(table.values[name])
+    codes, written = pd.factorize(as_text(table.values[name]))
+    levels = pd.Series(
+        [" ".join(normalize("NFKC", cell).split()) for cell in written], dtype=object
+    )
     code = PLINK_MISSING if missing_code is None else missing_code
-    is_missing = pd.Series(cells, dtype=object).isin({*MISSING, str(code)}).to_numpy()
-    cells[is_missing | (as_numbers(table.values[name])[0] == _as_number(code))] = ""
+    levels[levels.isin({*MISSING, str(code)}) | (as_numbers(levels)[0] == _as_number(code))] = ""
+    cells = np.asarray(levels.to_numpy()[codes])
+    where = f"Column {name} of {table.samples.origin}"
+    if len(failed := levels[levels.isin(SPREADSHEET_ERRORS)]):
+        sample = table.samples.iid[cells == failed.iloc[0]][0]
+        raise InputError(
+            f"{where} has {failed.iloc[0]} for sample {sample}. Correct it, or write NA."
+        )
+    # Shorter levels, such as the genotypes Aa and AA, may well differ by case alone.
+    words = levels[levels.str.len() > 2].drop_duplicates()
+    if len(alike := words[words.str.lower().str.rstrip(".").duplicated(keep=False)]):
+        raise InputError(
+            f"{where} has levels that differ only in letter case or a full stop: "
+            f"{listed([repr(level) for level in alike])}. Spell each level one way."
+        )
     return cells
 
 
