@@ -70,6 +70,16 @@ def test_filters_run_in_order_and_their_counts_add_up():
     assert view.filter(maf=0.02, geno=0.07) is view
 
 
+@pytest.mark.parametrize("content", ["", "#FID IID\n", "nobody\n"])
+def test_a_list_may_remove_nothing_but_not_keep_nothing(tmp_path, content):
+    (path := tmp_path / "list").write_text(content)
+    view = open_genotypes(CALLS)
+    assert [count.removed for count in view.filter(remove=path, exclude=path).counts] == [0, 0]
+    for option in "keep", "extract":
+        with pytest.raises(InputError):
+            view.filter(**{option: path})
+
+
 def test_a_figure_at_its_threshold_passes():
     calls = np.full((50, 2), 2.0)
     calls[:7, 0], calls[:15, 1], calls[20:, 1] = 1, np.nan, 0

@@ -160,13 +160,25 @@ def test_a_row_of_the_wrong_width_is_named(save, separator, row, line):
         (CSV.replace("1e5", ""), "t", "after that of 7 has no sample ID"),
         ("IID;y\n7;987\nx;1.234\n", "t", "decimals or thousands"),
         (CLEAN + LINES[1], "t", "Repeated sample IDs in .*: a 007"),
-        (BODY.replace("0.5 1", "tall heavy"), "t", "line 1: the row of sample 007 has text"),
         ("FID IID y\nq r 1\n", "t", "IDs in the first: a 007, .* In the second: q r"),
     ],
 )
 def test_errors_name_their_cause(save, content, name, message):
     with pytest.raises(InputError, match=message):
         sample_table(save(content, name), SAMPLES, "trait")
+
+
+def test_a_first_row_with_text_is_not_lost_as_a_header(save):
+    table = sample_table(save(BODY.replace("0.5 1", "tall heavy")), SAMPLES, "trait")
+    assert table.values.iloc[0].tolist() == ["tall", "heavy"]
+    ids = ["A", "B", *map(str, range(9))]
+    assert sample_list(save("\n".join(ids)), Samples.named("A12")).iid.tolist() == ids
+    assert read_variant_list(save("\n".join(ids)), pd.Series(ids)).all()
+
+
+def test_two_columns_without_a_header(save):
+    assert read_table(save("f a\nf b\n")).columns.tolist() == ["FID", "IID"]
+    assert read_table(save("a 12\nb NA\n")).columns.tolist() == ["IID", "V1"]
 
 
 def test_a_missing_file_and_a_folder(tmp_path):

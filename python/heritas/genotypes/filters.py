@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from heritas.errors import InputError, listed
 from heritas.genotypes import quality
 from heritas.genotypes.chromosomes import Kind, on_chromosomes, plain_label
 from heritas.io.frames import SamplesLike, sample_list
+from heritas.io.layout import EmptyTableError
 from heritas.io.tables import read_variant_list
 
 if TYPE_CHECKING:
@@ -53,7 +55,9 @@ def by_sample_lists(
         found = everyone.positions_in(sample_list(keep, everyone)) >= 0
         view = keep_samples(view, found[view.sample_index], "not in the keep list")
     if remove is not None:
-        found = everyone.positions_in(sample_list(remove, everyone), may_be_disjoint=True) >= 0
+        found = np.zeros(len(everyone), dtype=bool)
+        with suppress(EmptyTableError):  # As when a search for relatives found none.
+            found = everyone.positions_in(sample_list(remove, everyone), may_be_disjoint=True) >= 0
         view = keep_samples(view, ~found[view.sample_index], "in the remove list")
     return view
 
@@ -65,7 +69,10 @@ def by_variant_lists(
         remedy = f"Their IDs look like {listed(view.variants['id'], 3)}."
         view = keep_variants(view, _is_listed(view, extract), "not in the extract list", remedy)
     if exclude is not None:
-        view = keep_variants(view, ~_is_listed(view, exclude), "in the exclude list")
+        found = np.zeros(view.shape[1], dtype=bool)
+        with suppress(EmptyTableError):
+            found = _is_listed(view, exclude)
+        view = keep_variants(view, ~found, "in the exclude list")
     return view
 
 

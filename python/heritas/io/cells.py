@@ -30,13 +30,10 @@ def named_id_columns(names: Iterable[object]) -> list[int]:
     """The positions of FID and IID, of IID alone, or of neither, judged by the header."""
     plain = [plain_name(name) for name in names]
     iid = next((plain.index(name) for name in IID_NAMES if name in plain), None)
-    if "fid" in plain:
-        fid = plain.index("fid")
-        if iid is None:
-            return [fid]
-        return [fid, iid]
     if iid is None:
         return []
+    if "fid" in plain:
+        return [plain.index("fid"), iid]
     return [iid - 1, iid] if iid and plain[iid - 1] in FID_NAMES else [iid]
 
 

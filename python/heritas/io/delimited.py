@@ -14,7 +14,7 @@ from heritas.arrays import PathLike
 from heritas.errors import InputError
 from heritas.io.cells import MISSING
 from heritas.io.files import text_lines
-from heritas.io.layout import WHITESPACE, Layout, split_rows
+from heritas.io.layout import WHITESPACE, EmptyTableError, Layout, split_rows
 from heritas.runtime import using_threads
 
 
@@ -66,7 +66,7 @@ def read_rows(
             frame = parse(None if columns is None or len(columns) == layout.width else columns)
             is_regular = frame.shape[1] == (width if columns is None else len(columns))
         except pd.errors.EmptyDataError:
-            raise InputError(f"{path} has no rows of data.") from None
+            raise EmptyTableError(f"{path} has no rows of data.") from None
         except UnicodeDecodeError:
             raise
         except ValueError:

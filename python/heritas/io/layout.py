@@ -21,6 +21,10 @@ MOST_TITLE_ROWS = 20
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+class EmptyTableError(InputError):
+    """A table has no rows of data."""
+
+
 class Row(NamedTuple):
     start: int
     """The number of lines before it."""
@@ -64,7 +68,7 @@ def find_layout(stream: IO[bytes], path: PathLike, header: bool | None) -> Layou
     lines = [re.sub(r"^#+ *", "", line) for line in lines]
     splits = {delimiter: list(split_rows(lines, delimiter)) for delimiter in DELIMITERS}
     if not all(splits.values()):
-        raise InputError(f"{path} is empty.")
+        raise EmptyTableError(f"{path} is empty.")
     delimiter = _choose_delimiter(splits)
     rows = splits[delimiter]
     width, _ = _usual_width([row for row in rows if row.start not in comments] or rows)
@@ -165,8 +169,8 @@ def _find_header(rows: list[Row], body: list[list[str]], header: bool | None) ->
         names = _fit_header(row.cells, body)
         if len(names) != width or (width > 2 and sum(map(bool, names)) == 1):
             continue
-        words = sum(_is_word(names[place]) for place in numeric)
-        if 2 * words > len(numeric) or named_id_columns(names[:2]):
+        words = [_is_word(names[place]) for place in numeric]
+        if (2 * sum(words) > len(words) and words[-1]) or named_id_columns(names[:2]):
             found = row
         else:
             return found or (row if header else None)

@@ -1,6 +1,7 @@
 """PLINK 2 file sets: .pgen, .pvar and .psam. The alternate allele is counted."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -59,7 +60,7 @@ class PgenSource(Source):
         )
         self.variants = variants[alleles == 2].reset_index(drop=True) if self.counts else variants
         self.quality = None if quality is None else quality[self._records]
-        self._readers = [self._open()]
+        self._readers, self._lock = [self._open()], threading.Lock()
         self.has_dosages = _stores_dosages(self._path, header, len(variants))
         self.dosages(np.array([len(self.variants) - 1]), None)  # A cut file fails now, not later.
 
@@ -114,7 +115,7 @@ class PgenSource(Source):
             for rows in pending:
                 read(reader, records[rows], rows)
 
-        with decoding(self._path), ThreadPoolExecutor(threads) as pool:
+        with self._lock, decoding(self._path), ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, self._readers[:threads]))
 
 

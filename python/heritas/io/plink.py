@@ -57,8 +57,10 @@ class BedSource(Source):
         if count % 4:
             rows = min(len(self.variants), 256)
             head = np.fromfile(bed, np.uint8, rows * row_bytes(count), offset=len(MAGIC))
-            unused = head.reshape(rows, -1)[:, -1] >> 2 * (count % 4)
-            if len(np.unique(unused & 3)) > 2:
+            first_unused = head.reshape(rows, -1)[:, -1] >> 2 * (count % 4) & 3
+            two, missing, one, none = np.bincount(first_unused, minlength=4)
+            # Padding is constant, or if it is left-over bits often reads as missing.
+            if rows >= 100 and one and (two or none) and missing < 0.1 * rows:
                 raise InputError(
                     f"{bed} holds calls for more than the {count:,} samples of {fam}. Lines cannot "
                     "be deleted from a .fam; restore them and use --remove."

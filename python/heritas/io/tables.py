@@ -50,13 +50,12 @@ def read_sample_table(path: PathLike, known: Samples, stem: str) -> tuple[Sample
     Where no header names the ID columns, they are those that match the `known` samples.
     """
     frame, layout = _read(path, None, ())
-    ids = (
-        named_id_columns(frame.columns)
-        or matching_id_columns(frame, known)
-        or _guess_id_columns(frame)
-    )
-    if layout.names and not named_id_columns(frame.columns):
-        _refuse_data_as_header(path, layout, str(frame.columns[ids[-1]]), known)
+    if not (ids := named_id_columns(frame.columns)):
+        ids = matching_id_columns(frame, known) or _guess_id_columns(frame)
+        # Text above numbers may only be IDs of another pattern, or a cell that is at fault.
+        has_only_ids = len(ids) == frame.shape[1]
+        if layout.names and (has_only_ids or frame.columns[ids[-1]] in known.iid):
+            frame, layout = _read(path, False, ())
     samples, values = split_ids(_tidy_text(frame, layout.decimal, ids), ids, os.fspath(path))
     if not layout.names:
         values.columns = pd.Index([f"{stem}{number + 1}" for number in range(values.shape[1])])
@@ -66,10 +65,9 @@ def read_sample_table(path: PathLike, known: Samples, stem: str) -> tuple[Sample
 def read_variant_list(path: PathLike, known: pd.Series) -> Mask:
     """Which of the `known` variant IDs a file lists. Columns of other things are passed over."""
     with open_table(path) as stream:
-        layout = find_layout(stream, path, None)
+        layout = find_layout(stream, path, header=False)
         frame = read_rows(stream, path, layout, text=range(layout.width))
-    names = layout.names or [""] * layout.width
-    columns = [{name, *as_text(frame[place])} - MISSING for place, name in enumerate(names)]
+    columns = [set(as_text(column)) - MISSING for _, column in frame.items()]
     found = np.array([known.isin(cells) for cells in columns])
     matches = found.sum(axis=1)
     return np.asarray(found[2 * matches >= matches.max()].any(axis=0))
@@ -137,10 +135,16 @@ def _read(
 
 
 def _guess_id_columns(frame: pd.DataFrame) -> list[int]:
-    """FID and IID, unless the second column is the last, or either looks like measurements."""
-    if frame.shape[1] < 3:
+    """FID and IID, unless the columns look like measurements."""
+    if frame.shape[1] == 1:
         return [0]
     first, second = (as_text(frame.iloc[:1000, place]) for place in (0, 1))
+    if (
+        frame.shape[1] == 2
+        and (first != second).any()
+        and as_numbers(frame.iloc[:1000, 1])[1].mean() < 0.5
+    ):
+        return [0]
     leading = [*first, *second]
     fractional = any(NUMBER.fullmatch(cell) and re.search("[.,]", cell) for cell in leading)
     identifies_less = len(set(first)) == len(first) > 2 * len(set(second))
@@ -173,14 +177,6 @@ def _tidy_text(frame: pd.DataFrame, decimal: str, verbatim: Collection[int]) -> 
             cells = cells.mask(cells.isin(MISSING))
         frame.isetitem(place, cells.array)
     return frame
-
-
-def _refuse_data_as_header(path: PathLike, layout: Layout, name: str, known: Samples) -> None:
-    if name in known.iid:
-        raise InputError(
-            f"{path}, line {layout.lines_before}: the row of sample {name} has text where the rows "
-            f"below have numbers ({listed(layout.names or [])}). Write NA for a missing value."
-        )
 
 
 def _names_files(prefix: Path) -> bool:
