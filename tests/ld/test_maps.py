@@ -6,6 +6,7 @@ import pytest
 
 import heritas
 from heritas import InputError, ld
+from heritas.memory import using_memory
 from twins import ld as twin
 
 VARIANTS = 700
@@ -113,6 +114,28 @@ def test_without_positions_only_counts_make_windows(calls):
         heritas.ldscore(calls)
     assert heritas.ldscore(calls, window_variants=20).scored.all()
     assert 0 < ld.prune(calls).sum() < VARIANTS
+
+
+@pytest.mark.parametrize("function", [ld.ldscore, ld.prune, ld.thin, ld.ldak_weights])
+def test_a_window_that_cannot_fit_is_refused(calls, positions, function):
+    with using_memory("20K"), pytest.raises(InputError, match="narrower window"):
+        function(heritas.open_genotypes(calls, variants=positions))
+
+
+def test_data_with_no_variation(positions):
+    genotypes = heritas.open_genotypes(np.ones((9, VARIANTS)), variants=positions)
+    assert not any(function(genotypes).any() for function in (ld.prune, ld.thin, ld.ldak_weights))
+    with pytest.raises(InputError, match="No placed variant varies"):
+        ld.ldscore(genotypes)
+
+
+@pytest.mark.parametrize("solver", ["nnls", "simplex", "quick"])
+def test_lone_variants_have_weight_one_and_copies_share_it(calls, solver):
+    positions = pd.DataFrame({"chromosome": ["1", "2", "3", "3"], "position": [5, 5, 5, 6]})
+    genotypes = heritas.open_genotypes(calls[:, [0, 1, 2, 2]], variants=positions)
+    first, second, *copies = ld.ldak_weights(genotypes, solver=solver, thin_r2=None)
+    np.testing.assert_allclose([first, second, sum(copies)], 1)
+    np.testing.assert_allclose(ld.ldak_weights(genotypes, solver=solver), [1, 1, 0, 1])
 
 
 @pytest.mark.parametrize("soft", [1, 0.7])

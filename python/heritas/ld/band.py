@@ -1,10 +1,12 @@
 """Streaming a view through the core's band of r2."""
 
-import numpy as np
 
 from heritas import _core
 from heritas.arrays import Indices, Mask
 from heritas.genotypes import Genotypes
+from heritas.io.rows import row_bytes
+from heritas.ld.windows import pair_counts
+from heritas.memory import require_memory
 from heritas.runtime import Advance
 
 BLOCK_BYTES = 8 << 20
@@ -18,12 +20,21 @@ def varies(genotypes: Genotypes) -> Mask:
     return genotypes.summary.variance > 1e-12
 
 
+def require_band_memory(genotypes: Genotypes, ends: Indices, results: float = 0) -> None:
+    """For a window and a block, in the core's layouts, and so many bytes of `results`."""
+    widest = 1 + int(pair_counts(ends).max(initial=0))
+    held = min(len(ends), widest + _block_size(genotypes))
+    copies = 1.5 if genotypes.has_dosages else 4
+    require_memory(
+        held * copies * _row_bytes(genotypes) + results,
+        f"LD in windows of up to {widest:,} variants and {genotypes.shape[0]:,} samples",
+        "Use a narrower window, or fewer samples (--keep): a few thousand are enough for LD.",
+    )
+
+
 def stream(band: _core.Band, genotypes: Genotypes, index: Indices, advance: Advance) -> None:
     """Give the band the variants at `index`, in that order."""
-    samples = genotypes.shape[0]
-    row_bytes = 4 * samples if genotypes.has_dosages else -(-samples // 4)
-    # A multiple of the core's strips, so that none is left part empty.
-    step = int(np.clip(BLOCK_BYTES // row_bytes // 256 * 256, FEWEST_IN_BLOCK, MOST_IN_BLOCK))
+    samples, step = genotypes.shape[0], _block_size(genotypes)
     for start in range(0, len(index), step):
         block = index[start : start + step]
         if genotypes.has_dosages:
@@ -31,3 +42,14 @@ def stream(band: _core.Band, genotypes: Genotypes, index: Indices, advance: Adva
         else:
             band.add_calls(genotypes.calls(block), samples, genotypes.code_counts[block])
         advance(len(block))
+
+
+def _row_bytes(genotypes: Genotypes) -> int:
+    samples = genotypes.shape[0]
+    return 4 * samples if genotypes.has_dosages else row_bytes(samples)
+
+
+def _block_size(genotypes: Genotypes) -> int:
+    """A multiple of the core's strips, so that none is left part empty."""
+    fitting = BLOCK_BYTES // _row_bytes(genotypes) // 256 * 256
+    return min(max(fitting, FEWEST_IN_BLOCK), MOST_IN_BLOCK)

@@ -8,7 +8,7 @@ from heritas import _core
 from heritas.arrays import Indices, Mask
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
-from heritas.ld.band import stream, varies
+from heritas.ld.band import require_band_memory, stream, varies
 from heritas.ld.windows import Track, Window, pair_counts
 from heritas.runtime import progress, using_threads
 
@@ -155,6 +155,9 @@ def _link_bands(
                 or pairs[chromosome.stop] - pairs[start] > PAIRS_AT_ONCE
             ):
                 rows = slice(start, chromosome.stop)
+                require_band_memory(
+                    genotypes, ends[rows] - start, (pairs[rows.stop] - pairs[start]) / 8
+                )
                 band = _core.LinkBand(ends[rows] - start, threshold, pairwise)
                 stream(band, genotypes, track.index[rows], advance)
                 yield rows, band

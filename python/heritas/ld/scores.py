@@ -12,7 +12,7 @@ from heritas.errors import InputError
 from heritas.genotypes import GenotypesLike, open_genotypes
 from heritas.io.ldscores import Annotations, read_annotations, write_ldscores
 from heritas.io.output import staged_outputs
-from heritas.ld.band import stream, varies
+from heritas.ld.band import require_band_memory, stream, varies
 from heritas.ld.regions import regional_means
 from heritas.ld.windows import Track, Window
 from heritas.runtime import progress, using_threads
@@ -102,9 +102,11 @@ def ldscore(
         track = placed.among(varies(genotypes))
         if not len(track):
             raise InputError("No placed variant varies in these samples, so there is no LD.")
+        ends = track.ends(window)
+        require_band_memory(genotypes, ends, 32 * len(track) * (1 + table.shape[1]))
         sums = np.empty((len(track), 1 + table.shape[1]))
         weights = np.ascontiguousarray(table.to_numpy(np.float64)[track.index])
-        band = _core.ScoreBand(track.ends(window), adjust / (samples - 2), weights, sums)
+        band = _core.ScoreBand(ends, adjust / (samples - 2), weights, sums)
         with progress("LD scores", len(track)) as advance:
             stream(band, genotypes, track.index, advance)
     scores = np.full((variants, sums.shape[1]), np.nan)

@@ -9,8 +9,8 @@ import numpy as np
 from heritas import _core
 from heritas.arrays import Floats, Indices
 from heritas.errors import InputError
-from heritas.genotypes import GenotypesLike, open_genotypes
-from heritas.ld.band import stream, varies
+from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.ld.band import require_band_memory, stream, varies
 from heritas.ld.pruning import thin
 from heritas.ld.windows import Track, Window, pair_counts
 from heritas.runtime import progress, using_threads
@@ -75,13 +75,11 @@ def ldak_weights(
             for batch in _batches(_sections(track, ends), ends):
                 offset, stop = batch[0].start, batch[-1].stop
                 part, part_ends = track[offset:stop], np.minimum(ends[offset:stop], stop) - offset
-                r2 = np.empty(pair_counts(part_ends).sum())
-                stream(_core.ValueBand(part_ends, r2), genotypes, part.index, lambda _: None)
+                require_band_memory(genotypes, part_ends, _solving_bytes(batch, part_ends))
+                r2 = _band_of_r2(genotypes, part, part_ends)
                 r2[r2 < min_r2] = 0
                 if half_life is not None:
-                    early, late = _pairs(part_ends)
-                    distance = part.places(window)[late] - part.places(window)[early]
-                    r2 *= np.exp2(-distance / Window(half_life, window.unit).reach)
+                    r2 *= _decay(part, part_ends, Window(half_life, window.unit))
                 starts, stops = np.array([(each.start, each.stop) for each in batch]).T - offset
                 solutions = _SOLVERS[solver](part_ends, r2, starts, stops)
                 for section, solution in zip(batch, solutions, strict=True):
@@ -116,6 +114,24 @@ def _batches(sections: Iterator[Section], ends: Indices) -> Iterator[list[Sectio
             batch = []
     if batch:
         yield batch
+
+
+def _solving_bytes(batch: list[Section], ends: Indices) -> float:
+    """The pairs and their indices, and on each thread three matrices four windows wide."""
+    counts, size = pair_counts(ends), max(each.stop - each.start for each in batch)
+    matrices = 3 * min(len(batch), _core.thread_count())
+    return float(32 * counts.sum() + 8 * matrices * size * min(size, 4 * counts.max()))
+
+
+def _band_of_r2(genotypes: Genotypes, track: Track, ends: Indices) -> Floats:
+    r2 = np.empty(pair_counts(ends).sum())
+    stream(_core.ValueBand(ends, r2), genotypes, track.index, lambda _: None)
+    return r2
+
+
+def _decay(track: Track, ends: Indices, half_life: Window) -> Floats:
+    (early, late), places = _pairs(ends), track.places(half_life)
+    return np.exp2((places[early] - places[late]) / half_life.reach)
 
 
 def _pairs(ends: Indices) -> tuple[Indices, Indices]:
