@@ -12,12 +12,12 @@ constexpr int max_right = 127;
 
 // A weight with share f of the GRM may be off by error_budget / sqrt(f). Errors of different
 // weights are independent, so an entry's own error has an SD of error_budget / sqrt(3).
-constexpr double error_budget = 8e-8;
+constexpr double error_budget = 1.2e-7;
 constexpr double loosest_tolerance = 3e-5;
 
 // Closing a block costs about as much as multiplying this many variants.
-constexpr Index smallest_block = 24;
-constexpr int scales_tried = 3;
+constexpr Index smallest_block = 40;
+constexpr int scales_tried = 2;
 
 struct Product {
   std::int16_t left, right;

@@ -10,15 +10,21 @@ namespace {
 
 using simd::panel_quad_bytes;
 using simd::panel_samples;
+using simd::tile_columns;
 
-constexpr Index tile_columns = simd::tile_panels * panel_samples;
-constexpr Index largest_edge = 384;
-// Groups of 16 terms that are expanded at once: a tile's columns then fill about 0.6 MB of cache.
-constexpr Index chunk_groups = 96;
+constexpr Index largest_edge = 480;
+// Groups of 16 terms that are expanded at once: a tile's columns then fill about 0.9 MB of cache.
+constexpr Index chunk_groups = 120;
 constexpr Index panel_bytes = 4 * chunk_groups * panel_quad_bytes;
 
 // The term, within its group, whose code is the `place`-th pair of bits in a word.
 constexpr int term_at(int place) { return 4 * (place % 4) + place / 4; }
+
+// A tile's totals are stored as the kernel's 16 x 48 pieces, one after another.
+constexpr Index place_in_tile(Index row, Index first_column, Index edge) {
+  return (row / panel_samples * edge + first_column) * panel_samples +
+         row % panel_samples * tile_columns;
+}
 
 // Transposes the 16 x 16 squares of 2-bit codes that lie in each 32-bit lane of 16 rows.
 template <typename V>
@@ -84,11 +90,15 @@ class Int8Product {
       for (Index group = 0; group < m_groups; group += chunk_groups)
         multiply_chunk(tile, group, panels[worker].data(), total, edge);
       simd::vectorised([&](auto) {
-        for (Index row = tile.row; row < tile.row + tile.rows; ++row, total += edge) {
+        for (Index row = tile.row; row < tile.row + tile.rows; ++row) {
           const double row_offset = m_offsets[row][0];
-          sums.add(row, tile.column, tile.column + tile.columns, [&](Index column) {
-            return total[column - tile.column] + row_offset + m_offsets[column][1];
-          });
+          for (Index first = 0; first < tile.columns; first += tile_columns) {
+            const double* piece = total + place_in_tile(row - tile.row, first, edge);
+            const Index begin = tile.column + first;
+            sums.add(row, begin, begin + tile_columns, [&](Index column) {
+              return piece[column - begin] + row_offset + m_offsets[column][1];
+            });
+          }
         }
       });
     });
@@ -179,7 +189,7 @@ class Int8Product {
   }
 
   void multiply_chunk(const Tile& tile, Index first_group, std::uint8_t* panels, double* total,
-                      Index stride) const {
+                      Index edge) const {
     check_interrupt();
     const Index groups = std::min(chunk_groups, m_groups - first_group);
     const Index begin = 16 * first_group, end = begin + 16 * groups;
@@ -201,8 +211,7 @@ class Int8Product {
         for (auto block = first_block; from < end && block != m_plan.blocks.end(); ++block) {
           const Index to = std::min(block->end, end), skip = (from - begin) / 4 * panel_quad_bytes;
           m_kernels.tile(left + skip, right + column / panel_samples * panel_bytes + skip,
-                         panel_bytes, (to - from) / 4, block->scale, total + row * stride + column,
-                         stride);
+                         panel_bytes, (to - from) / 4, block->scale, total + place_in_tile(row, column, edge));
           from = to;
         }
       }

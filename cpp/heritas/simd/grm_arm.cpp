@@ -28,7 +28,7 @@ HERITAS_ARM_DOT inline void add_scaled(int64x2_t sums, double scale, double* out
 }
 
 HERITAS_ARM_DOT void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride,
-                          Index quads, double scale, double* out, Index out_stride) {
+                          Index quads, double scale, double* out) {
   for (int panel = 0; panel < tile_panels; ++panel, right += panel_stride) {
     for (Index first = 0; first < panel_samples; first += 4) {
       int32x4_t sums[4][4] = {};
@@ -45,7 +45,7 @@ HERITAS_ARM_DOT void tile(const std::uint8_t* left, const std::uint8_t* right, I
       }
 #pragma GCC unroll 16
       for (int index = 0; index < 16; ++index) {
-        double* target = out + (first + index / 4) * out_stride + 16 * panel + 4 * (index % 4);
+        double* target = out + (first + index / 4) * tile_columns + 16 * panel + 4 * (index % 4);
         const int32x4_t four = sums[index / 4][index % 4];
         add_scaled(vmovl_s32(vget_low_s32(four)), scale, target);
         add_scaled(vmovl_high_s32(four), scale, target + 2);

@@ -30,7 +30,7 @@ HERITAS_AVX2 inline void add_scaled(__m128i sums, __m256d scale, double* out) {
 }
 
 HERITAS_AVX2 void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride,
-                       Index quads, double scale, double* out, Index out_stride) {
+                       Index quads, double scale, double* out) {
   constexpr int rows = 4;
   const __m256i ones = _mm256_set1_epi16(1);
   for (int panel = 0; panel < tile_panels; ++panel, right += panel_stride) {
@@ -47,7 +47,7 @@ HERITAS_AVX2 void tile(const std::uint8_t* left, const std::uint8_t* right, Inde
       }
 #pragma GCC unroll 8
       for (int index = 0; index < 2 * rows; ++index) {
-        double* target = out + (first + index / 2) * out_stride + 16 * panel + 8 * (index % 2);
+        double* target = out + (first + index / 2) * tile_columns + 16 * panel + 8 * (index % 2);
         const auto eight = reinterpret_cast<__m256i>(sums[index]);
         add_scaled(_mm256_castsi256_si128(eight), _mm256_set1_pd(scale), target);
         add_scaled(_mm256_extracti128_si256(eight, 1), _mm256_set1_pd(scale), target + 4);

@@ -32,7 +32,7 @@ HERITAS_AVX512 inline void add_scaled(__m256i sums, __m512d scale, double* out) 
 }
 
 HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride,
-                         Index quads, double scale, double* out, Index out_stride) {
+                         Index quads, double scale, double* out) {
   constexpr int rows = 8;
   for (Index first = 0; first < panel_samples; first += rows) {
     __m512i sums[rows * tile_panels];
@@ -56,7 +56,7 @@ HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, In
     }
 #pragma GCC unroll 24
     for (int index = 0; index < rows * tile_panels; ++index) {
-      double* target = out + (first + index / tile_panels) * out_stride + index % tile_panels * 16;
+      double* target = out + (first + index / tile_panels) * tile_columns + index % tile_panels * 16;
       add_scaled(_mm512_castsi512_si256(sums[index]), _mm512_set1_pd(scale), target);
       add_scaled(_mm512_extracti64x4_epi64(sums[index], 1), _mm512_set1_pd(scale), target + 8);
     }

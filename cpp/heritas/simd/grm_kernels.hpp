@@ -14,6 +14,7 @@ namespace heritas::simd {
 constexpr Index panel_samples = 16;
 constexpr Index panel_quad_bytes = 64;
 constexpr Index tile_panels = 3;
+constexpr Index tile_columns = tile_panels * panel_samples;
 constexpr Index strip_samples = 256;
 
 // One variant's codes for a strip of samples, and what each code is worth.
@@ -41,7 +42,7 @@ struct GrmKernels {
 
   // out (16 x 48) += scale * left * right', for an unsigned left panel and three signed right ones.
   void (*tile)(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride, Index quads,
-               double scale, double* out, Index out_stride);
+               double scale, double* out);
 
   // sums[16 t + w] = the total over the chosen rows of the value of sample 16 w + t.
   void (*sum_rows)(const StripRow* rows, std::span<const std::int32_t> chosen, float* sums);

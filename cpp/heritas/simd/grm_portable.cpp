@@ -20,8 +20,8 @@ void expand(const std::uint32_t* words, const std::uint8_t* tables, Index groups
 // Each sample's values are first made contiguous 16-bit runs, whose dot products compilers
 // vectorise on any CPU.
 void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride, Index quads,
-          double scale, double* out, Index out_stride) {
-  constexpr Index run = 64, columns = tile_panels * panel_samples;
+          double scale, double* out) {
+  constexpr Index run = 64, columns = tile_columns;
   std::int16_t left_runs[panel_samples][run], right_runs[columns][run];
   std::int32_t sums[panel_samples][columns] = {};
   for (Index first = 0; first < quads; first += run / 4) {
@@ -45,7 +45,7 @@ void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_strid
   }
   for (Index row = 0; row < panel_samples; ++row)
     for (Index column = 0; column < columns; ++column)
-      out[row * out_stride + column] += scale * sums[row][column];
+      out[row * tile_columns + column] += scale * sums[row][column];
 }
 
 void sum_rows(const StripRow* rows, std::span<const std::int32_t> chosen, float* sums) {

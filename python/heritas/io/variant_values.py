@@ -84,9 +84,10 @@ def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFram
 
 
 def _one_each(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
-    if np.shape(data) != (len(variants),):
+    values = np.asarray(data, dtype=object)
+    if values.shape != (len(variants),):
         raise InputError(f"The {what} must have one value for each of {len(variants):,} variants.")
-    return pd.Series(data).reset_index(drop=True)  # type: ignore[arg-type]
+    return pd.Series(values).infer_objects()
 
 
 def _numbers(column: pd.Series, what: str) -> Floats:
