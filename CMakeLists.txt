@@ -58,7 +58,6 @@ if(HERITAS_BINDINGS)
   pybind11_add_module(_core ${binding_sources})
   target_link_libraries(_core PRIVATE heritas)
   target_compile_options(_core PRIVATE -O1)
-  target_precompile_headers(_core PRIVATE cpp/bindings/common.hpp)
   set_target_properties(_core PROPERTIES INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 
   locate_in_distribution(openblas_licence scipy-openblas64 LICENSE*)

@@ -3,8 +3,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from heritas import _core
+
+# The twins' matrices are small, and idle BLAS threads would spin against the core's.
+threadpool_limits(1)
 
 settings.register_profile(
     "seeded",

@@ -7,6 +7,7 @@ namespace heritas::bindings {
 void bind_genotypes(py::module_&);
 void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
+void bind_reml(py::module_&);
 void bind_ld(py::module_&);
 void bind_operators(py::module_&);
 void bind_relatives(py::module_&);
@@ -29,6 +30,7 @@ PYBIND11_MODULE(_core, module) {
   bind_genotypes(module);
   bind_quality(module);
   bind_relatedness(module);
+  bind_reml(module);
   bind_ld(module);
   bind_operators(module);
   bind_relatives(module);

@@ -10,26 +10,32 @@ if TYPE_CHECKING:
     from heritas.io.tables import read_table
     from heritas.ld import ldscore
     from heritas.relatedness import Grm, grm, merge_grms, read_grm
+    from heritas.variance import Estimate, Heritability, reml
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
+    "Estimate": "variance",
     "Genotypes": "genotypes",
     "Grm": "relatedness",
+    "Heritability": "variance",
     "InputError": "errors",
     "Pca": "ancestry",
     "grm": "relatedness",
-    "merge_grms": "relatedness",
     "ldscore": "ld",
+    "merge_grms": "relatedness",
     "open_genotypes": "genotypes",
     "pca": "ancestry",
     "project": "ancestry",
     "read_grm": "relatedness",
     "read_table": "io.tables",
+    "reml": "variance",
 }
 
 __all__ = [
+    "Estimate",
     "Genotypes",
     "Grm",
+    "Heritability",
     "InputError",
     "Pca",
     "grm",
@@ -40,6 +46,7 @@ __all__ = [
     "project",
     "read_grm",
     "read_table",
+    "reml",
 ]
 
 

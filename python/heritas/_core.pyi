@@ -1,6 +1,7 @@
 """The compiled core. Each function is documented in its header under cpp/heritas."""
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Protocol
 
 import numpy as np
@@ -108,3 +109,32 @@ def sum_by_sample(packed: PackedCalls, samples: int, values: Float32s, /) -> Flo
 def leading_eigenpairs(
     matrix: _OperatorLike, count: int, tolerance: float, max_passes: int, seed: int, /
 ) -> tuple[Floats, Floats, Floats, bool, int]: ...
+
+# REML
+class FitStatus(Enum):
+    converged = 0
+    stalled = 1
+    iteration_cap = 2
+
+class TraitFit:
+    variances: Floats
+    covariance: Floats
+    is_identified: list[bool]
+    log_likelihood: float
+    iterations: int
+    status: FitStatus
+    projected_y: Floats
+    fixed_effects: Floats
+    fixed_covariance: Floats
+    smallest_pivot: float
+
+class DenseReml:
+    def __init__(self, grms: tuple[Float32s, ...], basis: Floats, is_large: bool, /) -> None: ...
+    def fit(self, y: Floats, constrain: bool, /) -> TraitFit: ...
+    def nested_log_likelihood(
+        self, y: Floats, constrain: bool, full: TraitFit, is_absent: list[bool], /
+    ) -> float | None: ...
+
+def fit_banded(
+    grm: Float32s, basis: Floats, traits: Floats, constrain: bool, is_large: bool, /
+) -> list[TraitFit]: ...

@@ -12,6 +12,8 @@ from heritas.errors import InputError
 
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
+INTERPRETER_BYTES = 150 << 20
+"""Python, NumPy, pandas and the tables of an ordinary run."""
 UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 _limit: ContextVar[int | None] = ContextVar("memory", default=None)

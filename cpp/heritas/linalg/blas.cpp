@@ -67,6 +67,12 @@ void Blas<T>::gemm(T alpha, ConstView<T> a, Op op_a, ConstView<T> b, Op op_b, T 
 }
 
 template <typename T>
+void Blas<T>::symm(ConstView<T> a, ConstView<T> b, View<T> c) {
+  HERITAS_CBLAS(symm)(CblasRowMajor, CblasLeft, CblasLower, c.rows(), c.cols(), 1, a.data(),
+                      stride(a), b.data(), stride(b), 1, c.data(), stride(c));
+}
+
+template <typename T>
 void Blas<T>::syrk(T alpha, ConstView<T> a, Op op, T beta, View<T> c) {
   HERITAS_CBLAS(syrk)(CblasRowMajor, CblasLower, flag(op), c.rows(),
                       op == Op::plain ? a.cols() : a.rows(), alpha, a.data(), stride(a), beta,

@@ -16,6 +16,8 @@ template <typename T>
 struct Blas {
   // C = alpha op(A) op(B) + beta C
   static void gemm(T alpha, ConstView<T> a, Op op_a, ConstView<T> b, Op op_b, T beta, View<T> c);
+  // C += A B, for A symmetric and given by its lower triangle
+  static void symm(ConstView<T> a, ConstView<T> b, View<T> c);
   // The lower triangle of C = alpha op(A) op(A)' + beta C
   static void syrk(T alpha, ConstView<T> a, Op op, T beta, View<T> c);
   // B = alpha op(L) B, or alpha B op(L) from the right, with L lower triangular

@@ -157,8 +157,8 @@ void parallel_triangle(Index size, const std::function<void(Index, Index)>& task
   parallel_for(ranges, [&](Index range, int) { task(edge(range), edge(range + 1)); });
 }
 
-template <typename T>
-double dot(const T* a, const float* b, Index count) {
+template <typename T, typename U>
+double dot(const T* a, const U* b, Index count) {
   return simd::vectorised([=](auto bytes) {
     constexpr Index lanes = 4 * bytes / sizeof(T), run = 8 * lanes;
     double totals[lanes] = {};
@@ -179,5 +179,6 @@ double dot(const T* a, const float* b, Index count) {
 
 template double dot(const float*, const float*, Index);
 template double dot(const double*, const float*, Index);
+template double dot(const double*, const double*, Index);
 
 }  // namespace heritas

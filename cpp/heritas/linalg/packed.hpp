@@ -40,7 +40,7 @@ Matrix trace_products(const std::vector<PackedSymmetric>& matrices);
 void parallel_triangle(Index size, const std::function<void(Index, Index)>& task);
 
 // sum_i a[i] b[i]. Short float32 runs are totalled in float64.
-template <typename T>
-double dot(const T* a, const float* b, Index count);
+template <typename T, typename U>
+double dot(const T* a, const U* b, Index count);
 
 }  // namespace heritas

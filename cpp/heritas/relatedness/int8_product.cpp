@@ -211,7 +211,8 @@ class Int8Product {
         for (auto block = first_block; from < end && block != m_plan.blocks.end(); ++block) {
           const Index to = std::min(block->end, end), skip = (from - begin) / 4 * panel_quad_bytes;
           m_kernels.tile(left + skip, right + column / panel_samples * panel_bytes + skip,
-                         panel_bytes, (to - from) / 4, block->scale, total + place_in_tile(row, column, edge));
+                         panel_bytes, (to - from) / 4, block->scale,
+                         total + place_in_tile(row, column, edge));
           from = to;
         }
       }

@@ -56,7 +56,8 @@ HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, In
     }
 #pragma GCC unroll 24
     for (int index = 0; index < rows * tile_panels; ++index) {
-      double* target = out + (first + index / tile_panels) * tile_columns + index % tile_panels * 16;
+      double* target =
+          out + (first + index / tile_panels) * tile_columns + index % tile_panels * 16;
       add_scaled(_mm512_castsi512_si256(sums[index]), _mm512_set1_pd(scale), target);
       add_scaled(_mm512_extracti64x4_epi64(sums[index], 1), _mm512_set1_pd(scale), target + 8);
     }

@@ -11,8 +11,7 @@ from heritas.arrays import Floats
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.genotypes.matrix import GenotypeMatrix
-from heritas.memory import require_memory
-from heritas.relatedness.build import INTERPRETER_BYTES
+from heritas.memory import INTERPRETER_BYTES, require_memory
 from heritas.relatedness.matrix import Grm
 from heritas.relatedness.model import VariantModel
 from heritas.relatedness.operator import GrmOperator, Watched, standardised_components

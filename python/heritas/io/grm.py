@@ -1,6 +1,7 @@
 """GRM files: GCTA's binary, text and sparse layouts, and MPH's."""
 
 import mmap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from heritas.arrays import Float32s, PathLike
 from heritas.errors import InputError
 from heritas.io.files import open_table, reading
-from heritas.io.output import staged_outputs
+from heritas.io.output import Destination, staged_outputs
 from heritas.io.plink import read_id_file
 from heritas.memory import require_memory
 from heritas.samples import Samples
@@ -51,7 +52,7 @@ def read_grm_files(path: PathLike) -> tuple[Samples, Float32s, Float32s | None]:
 
 
 def write_grm_files(
-    prefix: PathLike, samples: Samples, values: Float32s, counts: Float32s | None
+    prefix: Destination, samples: Samples, values: Float32s, counts: Float32s | None, threads: int
 ) -> None:
     """Writes PREFIX.grm.id, .grm.bin and .grm.N.bin. Unknown counts are written as NaN."""
     ids = samples.to_frame()
@@ -61,16 +62,21 @@ def write_grm_files(
         # Always written, so that an earlier GRM's counts never stand beside these values.
         if counts is None:
             counts = np.broadcast_to(np.float32("nan"), len(values))
-        for suffix, triangle in (".grm.bin", values), (".grm.N.bin", counts):
-            with out.path(suffix).open("wb") as file:
-                for start in range(0, len(triangle), 1 << 22):
-                    file.write(np.ascontiguousarray(triangle[start : start + (1 << 22)]).data)
+        with ThreadPoolExecutor(threads) as pool:
+            paths = out.path(".grm.bin"), out.path(".grm.N.bin")
+            list(pool.map(_write_triangle, paths, (values, counts)))
 
 
 def release_pages(values: Float32s) -> None:
     """Stops a mapped file counting as this process's memory. It stays readable."""
     if isinstance(values.base, mmap.mmap):
         values.base.madvise(mmap.MADV_DONTNEED)
+
+
+def _write_triangle(path: Path, triangle: Float32s) -> None:
+    with path.open("wb") as file:
+        for start in range(0, len(triangle), 1 << 20):
+            file.write(np.ascontiguousarray(triangle[start : start + (1 << 20)]).data)
 
 
 def _first_existing(prefix: str, *suffixes: str) -> Path:

@@ -1,12 +1,17 @@
 """Outputs that appear whole or not at all."""
 
+import dataclasses
 import errno
+import json
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from heritas.arrays import PathLike
@@ -53,9 +58,16 @@ class StagedOutputs:
         self.written = list(ready)
 
 
+Destination: TypeAlias = PathLike | StagedOutputs
+"""A prefix, or the outputs of a larger job that these files are to appear with."""
+
+
 @contextmanager
-def staged_outputs(prefix: PathLike) -> Iterator[StagedOutputs]:
+def staged_outputs(prefix: Destination) -> Iterator[StagedOutputs]:
     """Checks that PREFIX.* can be written, and makes the files appear if the block succeeds."""
+    if isinstance(prefix, StagedOutputs):
+        yield prefix
+        return
     place = Path(prefix).expanduser()
     if os.fspath(prefix).endswith(os.sep) or place.name in ("", ".."):
         raise InputError(f"The output prefix '{prefix}' needs a name, such as {place / 'result'}.")
@@ -91,6 +103,23 @@ def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
             safe.isetitem(position, frame.iloc[:, position].map(_as_inert_text).array)
     header = [str(_as_inert_text(name)) for name in frame.columns]
     safe.to_csv(path, sep="\t", header=header, index=False, na_rep="NA", lineterminator="\n")
+
+
+def write_json(record: Mapping[str, Any], path: Path) -> None:
+    """Standard JSON, in which a number that is not finite is null."""
+    path.write_text(json.dumps(_as_plain(record), indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def _as_plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    elif dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {key: _as_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _as_inert_text(cell: object) -> object:

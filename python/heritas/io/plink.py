@@ -12,7 +12,7 @@ from heritas.io.cells import as_numbers, as_text
 from heritas.io.delimited import read_rows
 from heritas.io.files import open_table, reading
 from heritas.io.layout import find_layout
-from heritas.io.output import staged_outputs
+from heritas.io.output import Destination, staged_outputs
 from heritas.io.rows import MappedRows, calls_of_samples, row_bytes
 from heritas.io.source import VARIANT_COLUMNS, Source, sex_codes
 from heritas.samples import Samples
@@ -68,7 +68,7 @@ class BedSource(Source):
 
 
 def write_plink_files(
-    prefix: PathLike, samples: Samples, variants: pd.DataFrame, blocks: Iterable[PackedCalls]
+    prefix: Destination, samples: Samples, variants: pd.DataFrame, blocks: Iterable[PackedCalls]
 ) -> None:
     """Writes PREFIX.bed, .bim and .fam, with no parents, sex or phenotype."""
     people = samples.to_frame().assign(PAT=0, MAT=0, SEX=0, PHENO=-9)

@@ -13,8 +13,8 @@ from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.genotypes.view import BLOCK_BYTES
 from heritas.io.grm import packed_size
 from heritas.io.variant_values import VariantValues, read_frequencies, read_weights
-from heritas.memory import memory_budget, require_memory
-from heritas.relatedness.matrix import Grm, constant_counts
+from heritas.memory import INTERPRETER_BYTES, memory_budget, require_memory
+from heritas.relatedness.matrix import Grm, Role, constant_counts
 from heritas.relatedness.model import VariantModel
 from heritas.runtime import progress, using_threads
 
@@ -24,7 +24,6 @@ Coding = Literal["additive", "dominance", "x"]
 DEFAULT_POWER: dict[Scaling, float] = {"gcta": -1.0, "vanraden": 0.0, "ldak": -0.25}
 # Wide windows give the int8 planner more weights to group, and so longer blocks.
 WINDOW_VARIANTS = 56_000
-INTERPRETER_BYTES = 150 << 20
 
 
 def grm(
@@ -144,7 +143,8 @@ def _build(
             advance(block.stop - block.start)
         if not accumulator.finish() or counts is None:
             counts = constant_counts(len(variants), entries)
-    result = Grm(values, view.samples, counts, name, view.counts)
+    role: Role = "other" if coding == "dominance" else "additive"
+    result = Grm(values, view.samples, counts, name, view.counts, (), role, len(variants))
 
     if coding == "x":
         factors = np.where(view.sex == 1, np.sqrt(0.5), 1).astype(np.float32)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from math import isqrt
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,12 @@ from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.io.frames import SamplesLike, sample_list
 from heritas.io.grm import grm_prefix, read_grm_files, release_pages, write_grm_files
+from heritas.io.output import Destination
 from heritas.runtime import using_threads
 from heritas.samples import Samples
+
+Role: TypeAlias = Literal["additive", "family", "other"]
+"""Additive terms sum to the SNP heritability; family terms add to it to give the total."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,9 @@ class Grm:
     name: str = "G"
     counts: tuple[FilterCount, ...] = ()
     notes: tuple[str, ...] = ()
+    role: Role = "additive"
+    variants: int | None = None
+    """How many it was built from, if known."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -58,7 +65,9 @@ class Grm:
         return pd.DataFrame(self.to_numpy(), ids, ids, copy=False)
 
     def __matmul__(self, vectors: NDArray[Any]) -> Floats:
-        block = np.ascontiguousarray(vectors, np.float64).reshape(len(vectors), -1)
+        block = np.ascontiguousarray(vectors, np.float64).reshape(
+            len(vectors), np.size(vectors) // len(vectors)
+        )
         with using_threads():
             return _core.packed_multiply(self.values, block).reshape(np.shape(vectors))
 
@@ -95,9 +104,10 @@ class Grm:
         """Half the memory, for uses that need the values alone."""
         return replace(self, variant_counts=None)
 
-    def write(self, prefix: PathLike) -> None:
+    def write(self, prefix: Destination) -> None:
         """Write GCTA's PREFIX.grm.bin, .grm.N.bin and .grm.id."""
-        write_grm_files(prefix, self.samples, self.values, self.variant_counts)
+        with using_threads() as threads:
+            write_grm_files(prefix, self.samples, self.values, self.variant_counts, threads)
 
 
 GrmLike: TypeAlias = Grm | PathLike | pd.DataFrame | NDArray[Any]

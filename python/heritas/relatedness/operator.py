@@ -11,8 +11,7 @@ from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.genotypes.matrix import GenotypeMatrix, block_bytes
-from heritas.memory import memory_budget
-from heritas.relatedness.build import INTERPRETER_BYTES
+from heritas.memory import INTERPRETER_BYTES, memory_budget
 from heritas.relatedness.matrix import Grm
 from heritas.relatedness.model import VariantModel
 from heritas.runtime import Advance

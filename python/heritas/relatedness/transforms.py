@@ -50,19 +50,21 @@ def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:
     """The GRM with entries up to `cutoff` set to 0 (Zaitlen et al. 2013, PLoS Genet 9:e1003520)."""
     whole = read_grm(grm)
     values = np.where(whole.values > np.float32(cutoff), whole.values, np.float32(0))
-    return replace(whole, values=values, name=f"{whole.name}>{cutoff:g}")
+    return replace(
+        whole, values=values, name=f"{whole.name}>{cutoff:g}", role="family", variants=None
+    )
 
 
 def group_matrix(samples: Samples, labels: ArrayLike, name: str) -> Grm:
     """1 for two samples with the same label, such as a cage or household, and otherwise 0."""
-    return Grm(_same_label(labels), samples, name=name)
+    return Grm(_same_label(labels), samples, name=name, role="other")
 
 
 def interaction_grm(grm: Grm, labels: ArrayLike, name: str) -> Grm:
     """The GRM within each environment and 0 between them, for effects that differ by it."""
     values = _same_label(labels)
     values *= grm.values
-    return Grm(values, grm.samples, name=name)
+    return Grm(values, grm.samples, name=name, role="other")
 
 
 def _same_label(labels: ArrayLike) -> Float32s:

@@ -67,6 +67,10 @@ class Study:
         covariates[np.isnan(covariates).any(axis=1)] = np.nan
         return replace(self, covariates=covariates, covariate_names=(*self.covariate_names, *names))
 
+    @cached_property
+    def designs(self) -> tuple[Design, ...]:
+        return tuple(map(self.design, self.trait_names))
+
     def design(self, trait: str) -> Design:
         """A trait that is constant or has no values still has a design; the fit flags it."""
         if trait not in self._traits:

@@ -1,7 +1,7 @@
 """From users' tables to a study."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import TypedDict, get_args
 
 import numpy as np
 
@@ -11,6 +11,20 @@ from heritas.samples import Samples
 from heritas.study.covariates import Term, factor_term, numeric_term
 from heritas.study.design import Study
 from heritas.study.traits import Trait, Transform, read_trait
+
+
+class StudyOptions(TypedDict, total=False):
+    """The keywords of `prepare_study`, for the analyses that pass them on."""
+
+    traits: Columns | None
+    covar: TableLike | None
+    qcovar: TableLike | None
+    covar_columns: Columns | None
+    qcovar_columns: Columns | None
+    prevalence: float | Sequence[float] | Mapping[str, float] | None
+    missing_code: str | float | None
+    trim: float | None
+    transform: Transform | None
 
 
 def prepare_study(

@@ -1,0 +1,63 @@
+"""Times whole processes side by side."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Job:
+    """One operation, as Heritas's command and each peer's.
+
+    In a command, {threads} is the thread count and {out} a prefix in a scratch folder.
+    """
+
+    name: str
+    heritas: str
+    peers: dict[str, str]
+    peer_runs: int = 1
+    """How many runs like the timed one a peer would need to do the job."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    gigabytes: float
+
+
+def is_installed(command: str) -> bool:
+    return shutil.which(shlex.split(command)[0]) is not None
+
+
+def run(command: str, threads: int) -> Timing:
+    """Wall time and peak resident memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = shlex.split(command.format(threads=threads, out=Path(folder) / "out"))
+        log, peak = Path(folder) / "output", Path(folder) / "peak"
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        with log.open("wb") as output:
+            start = time.perf_counter()
+            # GNU time stands between, or a child's peak would include this process's.
+            status = subprocess.call(
+                ["time", "--format=%M", f"--output={peak}", *words],
+                stdout=output,
+                stderr=output,
+                env=os.environ | limits,
+            )
+            seconds = time.perf_counter() - start
+        if status != 0:
+            raise RuntimeError(f"{shlex.join(words)} failed:\n{log.read_text()[-2000:]}")
+        return Timing(seconds, int(peak.read_text()) * 1024 / 1e9)
+
+
+def best_of(command: str, threads: int, repeats: int, patience: float = 20) -> Timing:
+    """The fastest run, without repeating one that takes longer than `patience` seconds."""
+    timings = [run(command, threads)]
+    while len(timings) < repeats and timings[0].seconds < patience:
+        timings.append(run(command, threads))
+    return min(timings, key=lambda timing: timing.seconds)

@@ -1,0 +1,54 @@
+"""Prints a table of operations, peers and ratios.
+
+    python bench/run.py --data FOLDER [--no-peers] [JOB ...]
+
+Peers are found on PATH, and those that are missing are passed over.
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import jobs_reml
+from harness import Job, best_of, is_installed
+
+JOBS: dict[str, Callable[[Path], Job]] = {
+    **jobs_reml.JOBS,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}")
+    parser.add_argument("--data", type=Path, required=True, help="where inputs are made and kept")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--prepare", action="store_true", help="only make the inputs")
+    options = parser.parse_args()
+    options.data.mkdir(parents=True, exist_ok=True)
+    jobs = [JOBS[name](options.data.resolve()) for name in options.jobs or JOBS]
+    if options.prepare:
+        return
+
+    print("| Job | Heritas | Peer | Its time | Ratio |\n|---|---|---|---|---|")
+    for job in jobs:
+        ours = best_of(job.heritas, options.threads, options.repeats)
+        lead = f"| {job.name} | {ours.seconds:.2f} s, {ours.gigabytes:.2f} GB"
+        peers = {name: command for name, command in job.peers.items() if is_installed(command)}
+        if options.no_peers or not peers:
+            print(f"{lead} | | | |", flush=True)
+            continue
+        for name, command in peers.items():
+            theirs = best_of(command, options.threads, options.repeats)
+            runs = f"{job.peer_runs} x " * (job.peer_runs > 1)
+            print(
+                f"{lead} | {name} | {runs}{theirs.seconds:.1f} s, {theirs.gigabytes:.2f} GB "
+                f"| {job.peer_runs * theirs.seconds / ours.seconds:.1f}x |",
+                flush=True,
+            )
+            lead = "| |"
+
+
+if __name__ == "__main__":
+    main()

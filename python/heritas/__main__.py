@@ -1,0 +1,5 @@
+"""`python -m heritas`."""
+
+from heritas.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+import heritas
+from heritas.cli.command import as_command
+from heritas.cli.demo import demo
+from heritas.cli.grm import grm
+from heritas.cli.reml import reml
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (
+    demo,
+    grm,
+    reml,
+):
+    app.command(no_args_is_help=command is not demo)(as_command(command))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"heritas {heritas.__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """SNP heritability and genetic covariance matrices. Try `heritas demo` first."""

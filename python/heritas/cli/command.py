@@ -1,0 +1,126 @@
+"""What every command shares: groups of options, limits, outputs, and the handling of errors."""
+
+import dataclasses
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from heritas.errors import InputError, listed
+
+if TYPE_CHECKING:
+    from heritas.io.output import StagedOutputs
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, metavar=metavar)
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+@dataclass
+class RunOptions:
+    out: Annotated[str, option("Prefix of the files to write.", panel="Run", metavar="PREFIX")] = (
+        "heritas"
+    )
+    threads: Annotated[
+        int | None,
+        option("By default, every CPU allowed.", "--threads", "--thread-num", panel="Run"),
+    ] = None
+    memory: Annotated[
+        str | None,
+        option(
+            "Such as 8G. By default, the job's or machine's limit.", panel="Run", metavar="SIZE"
+        ),
+    ] = None
+    quiet: Annotated[bool, option("Print only errors.", "--quiet", panel="Run")] = False
+
+
+@dataclass
+class Run:
+    """A command in progress. Its files appear together, if and when it succeeds."""
+
+    out: "StagedOutputs"
+    record: dict[str, Any]
+    """Becomes OUT.COMMAND.json."""
+    shown: list[Any]
+    """What is printed at the end."""
+
+    def report(self, results: dict[str, Any], *shown: Any) -> None:
+        settings = self.record["settings"] | results.get("settings", {})
+        self.record |= results | {"settings": settings}
+        self.shown += shown
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """`function(run, ...)` for Typer: each dataclass parameter becomes its fields' options."""
+    _, *own = inspect.signature(function).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)
+    }
+    parameters = [p for p in own if p.name not in groups]
+    for group in *groups.values(), RunOptions:
+        parameters += inspect.signature(group).parameters.values()
+
+    @wraps(function, assigned=("__name__", "__doc__"))
+    def command(**values: Any) -> None:
+        settings = {name: value for name, value in values.items() if value is not None}
+
+        def take(group: Any) -> Any:
+            return group(**{item.name: values.pop(item.name) for item in dataclasses.fields(group)})
+
+        options, taken = take(RunOptions), {name: take(group) for name, group in groups.items()}
+        _execute(function.__name__, options, settings, lambda run: function(run, **taken, **values))
+
+    flat = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in parameters]
+    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in flat}
+    return command
+
+
+def _execute(
+    name: str, options: RunOptions, settings: dict[str, Any], work: Callable[[Run], None]
+) -> None:
+    # A scheduler's termination then cleans up like Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        import heritas
+        from heritas.cli.terminal import progress_bars, show
+        from heritas.io.output import staged_outputs, write_json
+        from heritas.memory import using_memory
+        from heritas.runtime import using_threads
+
+        with (
+            staged_outputs(options.out) as out,
+            using_threads(options.threads),
+            using_memory(options.memory),
+            progress_bars(not options.quiet),
+        ):
+            record = {"version": heritas.__version__, "command": name, "settings": settings}
+            run, record_path = Run(out, record, []), out.path(f".{name}.json")
+            work(run)
+            write_json(run.record, record_path)
+    except InputError as error:
+        _stop(f"Error: {error}", BAD_INPUT)
+    except MemoryError:
+        _stop(
+            "Error: Out of memory. Give --memory the true limit, or use fewer samples.", BAD_INPUT
+        )
+    except KeyboardInterrupt:
+        _stop("Interrupted. Nothing was written.", INTERRUPTED)
+    if not options.quiet:
+        show(*run.shown, f"Wrote {listed(out.written, 12)}")
+
+
+def _stop(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    raise typer.Exit(status)

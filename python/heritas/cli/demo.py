@@ -1,0 +1,24 @@
+"""heritas demo"""
+
+from heritas.cli.command import Run
+from heritas.cli.estimates import report_estimates
+
+SAMPLES, VARIANTS, TRUE_H2 = 3000, 20_000, 0.5
+
+
+def demo(run: Run) -> None:
+    """Simulate a small cohort, and estimate the heritability of its trait."""
+    import heritas
+    from heritas.io.output import write_tsv
+    from heritas.io.plink import write_plink_files
+    from heritas.simulation import simulate_genotypes, simulate_traits
+
+    genotypes = simulate_genotypes(SAMPLES, VARIANTS, missing=0.002, seed=1)
+    traits = simulate_traits(genotypes, h2=TRUE_H2, causal=2000, seed=2)
+    write_plink_files(run.out, genotypes.samples, genotypes.variants, [genotypes.calls()])
+    write_tsv(traits, run.out.path(".phen"))
+    run.report(
+        {"true_h2": TRUE_H2},
+        f"Simulated {SAMPLES:,} samples and {VARIANTS:,} variants in LD. The true h2 is {TRUE_H2}.",
+    )
+    report_estimates(run, heritas.reml(genotypes, traits))

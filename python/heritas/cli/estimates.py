@@ -1,0 +1,26 @@
+"""How every estimator's results are printed and written."""
+
+from typing import TYPE_CHECKING
+
+from heritas.cli.command import Run
+
+if TYPE_CHECKING:
+    from heritas.variance import Heritability
+
+# With more estimates than this, their components and counts are in the files only.
+MOST_IN_DETAIL = 4
+
+
+def report_estimates(run: Run, result: "Heritability") -> None:
+    from heritas.cli.terminal import counts_text
+    from heritas.io.output import write_tsv
+
+    name = run.record["command"]
+    write_tsv(result.to_frame(), run.out.path(f".{name}.tsv"))
+    write_tsv(result.components_frame(), run.out.path(f".{name}.components.tsv"))
+    traits = {estimate.trait for estimate in result}
+    counts = result.counts + (result[0].counts if len(traits) == 1 else ())
+    details = [result.components_summary()] if len(result) <= MOST_IN_DETAIL else []
+    run.report(
+        result.to_dict(), counts_text(counts), *details, result.summary(), *result.all_notes()
+    )

@@ -1,0 +1,44 @@
+"""heritas reml"""
+
+from typing import Annotated
+
+from heritas.cli.command import Run, comma_list, option
+from heritas.cli.estimates import report_estimates
+from heritas.cli.inputs import GenotypeOptions, GrmOptions, PhenotypeOptions
+
+
+def reml(
+    run: Run,
+    genotypes: GenotypeOptions,
+    stored: GrmOptions,
+    phenotypes: PhenotypeOptions,
+    constrain: Annotated[bool, option("Keep variances at or above 0.", "--constrain")] = False,
+    lrt: Annotated[
+        str | None,
+        option("Components to test. By default, all.", "--lrt", "--reml-lrt", metavar="1,2"),
+    ] = None,
+    blup: Annotated[
+        bool, option("Write every sample's predicted values.", "--blup", "--reml-pred-rand")
+    ] = False,
+) -> None:
+    """Estimate SNP heritability by REML, from genotypes or stored GRMs."""
+    import pandas as pd
+
+    import heritas
+    from heritas.io.output import write_tsv
+    from heritas.report.hsq import hsq_text
+
+    result = heritas.reml(
+        stored.open(genotypes),
+        phenotypes.pheno,
+        constrain=constrain,
+        lrt=comma_list(lrt),
+        **phenotypes.study_options(),
+    )
+    report_estimates(run, result)
+    if len(result) == 1:
+        run.out.path(".hsq").write_text(hsq_text(result[0]), encoding="utf-8")
+    if blup:
+        tables = {e.trait: e.blups for e in result if e.predictions}
+        table = pd.concat(tables, names=["trait"]).reset_index("trait")
+        write_tsv(table, run.out.path(".blup.tsv"))

@@ -1,0 +1,125 @@
+"""Heritability by restricted maximum likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from heritas.arrays import Floats
+from heritas.errors import InputError
+from heritas.genotypes import Genotypes
+from heritas.relatedness import Grm
+from heritas.relatedness import grm as build_grm
+from heritas.runtime import progress, using_threads
+from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
+from heritas.variance.exact import require_exact_memory, solve_exactly
+from heritas.variance.results import Estimate, Heritability, Predictions
+from heritas.variance.shares import blank_estimate, flagged
+from heritas.variance.solution import Solution, explained_reason, unfit_reason
+from heritas.variance.terms import RelatednessLike, open_relatedness, tested_terms
+
+
+def reml(
+    data: RelatednessLike,
+    pheno: TableLike,
+    *,
+    constrain: bool = False,
+    lrt: str | int | Sequence[str | int] | None = None,
+    threads: int | None = None,
+    **study_options: Unpack[StudyOptions],
+) -> Heritability:
+    """SNP heritability of each trait by GREML (Yang et al. 2010, Nature Genetics 42:565).
+
+    Args:
+        data: A GRM; a list of them or a mapping from their names; or genotypes, whose GRM is
+            built. A prefix that names both a GRM and genotypes means the GRM.
+        pheno: The traits: a path, a pandas object, or an array in the samples' order.
+        constrain: Keep variances at or above 0. That biases small ones upward.
+        lrt: The components to test together, by name or number from 1. By default, all of h2.
+        study_options: `traits`, `covar`, `qcovar`, `prevalence` and the other keywords of
+            `heritas.study.prepare_study`.
+
+    >>> from heritas.simulation import simulate_genotypes, simulate_traits
+    >>> genotypes = simulate_genotypes(1000, 2000)
+    >>> estimate = reml(genotypes, simulate_traits(genotypes, h2=0.5))["trait1"]
+    >>> estimate.interval[0] < 0.5 < estimate.interval[1]
+    True
+    """
+    with using_threads(threads):
+        source = open_relatedness(data)
+        samples = source.samples if isinstance(source, Genotypes) else source[0].samples
+        study = prepare_study(samples, pheno, **study_options)
+        if isinstance(source, Genotypes):
+            _require_memory(study.designs, len(samples), 1)
+            source = [build_grm(source).without_counts()]
+        estimates = fit_reml(source, study, constrain=constrain, lrt=lrt)
+    require_an_estimate(estimates)
+    settings = {"components": [grm.name for grm in source], "constrain": constrain}
+    notes = tuple(note for grm in source for note in grm.notes)
+    return Heritability(estimates, settings, source[0].counts, notes)
+
+
+def fit_reml(
+    grms: Sequence[Grm],
+    study: Study,
+    *,
+    method: str = "reml",
+    constrain: bool = False,
+    lrt: str | int | Sequence[str | int] | None = None,
+) -> tuple[Estimate, ...]:
+    """An estimate for each trait of a study, from GRMs on that study's samples."""
+    tested = tested_terms([grm.name for grm in grms], [grm.role for grm in grms], lrt)
+    estimates = {
+        design.trait: flagged(blank_estimate(design, method), *reason)
+        for design in study.designs
+        if (reason := unfit_reason(design, len(grms)))
+    }
+    designs = [design for design in study.designs if design.trait not in estimates]
+    _require_memory(designs, len(study.samples), len(grms))
+    solutions = []
+    with using_threads(), progress("REML", len(designs) if len(designs) > 1 else None) as advance:
+        for outcome in solve_exactly(grms, study.covariates, designs, tested, constrain):
+            if isinstance(outcome, Solution):
+                solutions.append(outcome)
+            elif reason := explained_reason(outcome):
+                blank = blank_estimate(outcome.design, method)
+                estimates[blank.trait] = flagged(blank, *reason)
+            advance(1)
+        for solution, scales, values in zip(solutions, *_predict(grms, solutions), strict=True):
+            estimate = solution.to_estimate(method, grms, scales, tested, constrain)
+            predictions = Predictions(study.samples, values)
+            estimates[estimate.trait] = replace(estimate, predictions=predictions)
+    return tuple(estimates[trait] for trait in study.trait_names)
+
+
+def require_an_estimate(estimates: Sequence[Estimate]) -> None:
+    """One trait that cannot be fitted must not stop the others, but all of them is bad input."""
+    if not any(estimate.components for estimate in estimates):
+        raise InputError(f"{estimates[0].trait} cannot be analysed. {estimates[0].notes[-1]}")
+
+
+def _require_memory(designs: Sequence[Design], samples: int, grms: int) -> None:
+    require_exact_memory(samples, max((len(design.rows) for design in designs), default=0), grms)
+
+
+def _predict(grms: Sequence[Grm], solutions: Sequence[Solution]) -> tuple[Floats, Floats]:
+    """Each GRM's scale on each trait's samples, and the BLUPs, from one product with each GRM."""
+    samples, count = len(grms[0]), len(solutions)
+    projected, is_analysed = np.zeros((2, samples, count))
+    for place, solution in enumerate(solutions):
+        problem = solution.problem
+        is_analysed[problem.design.rows, place] = 1
+        projected[problem.basis.rows, place] = solution.fit.projected_y * problem.unit
+    projected *= is_analysed
+    sizes = is_analysed.sum(axis=0)
+    scales, values = np.empty((count, len(grms))), np.empty((count, samples, len(grms) + 1))
+    for place, grm in enumerate(grms):
+        products = grm @ np.hstack([projected, is_analysed])
+        totals = (products[:, count:] * is_analysed).sum(axis=0)
+        scales[:, place] = (grm.diagonal @ is_analysed - totals / sizes) / (sizes - 1)
+        values[:, :, place] = products[:, :count].T
+    values[:, :, -1] = np.where(is_analysed, projected, np.nan).T
+    for solution, own in zip(solutions, values, strict=True):
+        own *= solution.fit.variances
+    return scales, values

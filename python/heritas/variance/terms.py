@@ -1,0 +1,64 @@
+"""From whatever the user holds to the relationship matrices of a model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from heritas.errors import InputError, listed
+from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.io.grm import grm_prefix
+from heritas.relatedness import Grm, GrmLike, read_grm
+from heritas.relatedness.transforms import on_shared_samples
+
+RelatednessLike: TypeAlias = GenotypesLike | GrmLike | Sequence[GrmLike] | Mapping[str, GrmLike]
+
+
+def open_relatedness(data: RelatednessLike) -> Genotypes | list[Grm]:
+    """Genotypes, or GRMs with distinct names on their shared samples."""
+    if isinstance(data, Mapping):
+        grms = [read_grm(item, name=name) for name, item in data.items()]
+    else:
+        items = data if isinstance(data, list | tuple) else [data]
+        if items and not any(map(_is_grm, items)):
+            return open_genotypes(data)  # type: ignore[arg-type]
+        grms = [read_grm(item) for item in items]  # type: ignore[arg-type]
+    if not grms:
+        raise InputError("The list of GRMs is empty.")
+    if len({grm.name for grm in grms} - {"residual"}) < len(grms):
+        grms = [replace(grm, name=f"{grm.name}{place + 1}") for place, grm in enumerate(grms)]
+    return on_shared_samples([grm.without_counts() for grm in grms])
+
+
+def tested_terms(
+    names: Sequence[str], roles: Sequence[str], chosen: str | int | Sequence[str | int] | None
+) -> list[int]:
+    """Positions of the terms chosen by name or number from 1; by default, those that make up h2."""
+    if chosen is None:
+        additive = [place for place, role in enumerate(roles) if role == "additive"]
+        return additive or list(range(len(names)))
+    places = set()
+    for item in [chosen] if isinstance(chosen, str | int) else chosen:
+        if item in names:
+            places.add(names.index(item))
+        elif str(item).isdecimal() and 1 <= int(item) <= len(names):
+            places.add(int(item) - 1)
+        else:
+            raise InputError(f"There is no component {item} to test, only {listed(names, 20)}.")
+    return sorted(places)
+
+
+def _is_grm(item: object) -> bool:
+    if isinstance(item, str | os.PathLike):
+        prefix = grm_prefix(item)
+        is_named = prefix != str(Path(item).expanduser())
+        return is_named or any(Path(prefix + end).exists() for end in (".grm.id", ".grm.iid"))
+    if isinstance(item, np.ndarray | pd.DataFrame) and item.ndim == 2:
+        square = np.asarray(item)
+        if square.shape[0] == square.shape[1] and square.dtype.kind in "fiub":
+            return bool(np.allclose(square[:50], square[:, :50].T, 1e-4, 1e-5, equal_nan=True))
+    return isinstance(item, Grm)
