@@ -9,11 +9,13 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import jobs_ld
 import jobs_reml
 from harness import Job, best_of, is_installed
 
 JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
+    **jobs_ld.JOBS,
 }
 
 

@@ -35,6 +35,7 @@ LAYOUTS = {
     "shuffled": lambda table: table.sample(frac=1, random_state=0),
     "more rows": lambda table: pd.concat([table.assign(SNP="other"), table]),
     "lower case": lambda table: table.rename(columns=str.lower),
+    "row numbers": lambda table: table.reset_index(names=""),
 }
 
 

@@ -66,6 +66,18 @@ def test_weights_match_ldak(reference, data, options, output):
     np.testing.assert_array_equal(weights > 0, expected > 0)
 
 
+def test_overlapping_annotations_match_ldsc(reference):
+    """From ldsc --l2 --ld-wind-cm 1 --chunk-size 1 --annot overlap.annot.gz --thin-annot"""
+    annotations = reference / "ldsc/input/overlap.annot.gz"
+    result = heritas.ldscore(reference / "ldak/input/chr22", window_cm=1, annotations=annotations)
+    expected = [[1.045, 0.046, 0], [1.241, 0.978, 0], [8.677, 8.206, 0], [0.965, 0.994, 1.003]]
+    np.testing.assert_allclose(result.partitioned[[0, 1000, 3000, -1]], expected, atol=5e-4)
+    np.testing.assert_allclose(
+        result.partitioned.round(3).mean(axis=0), [4.962928, 2.713512, 1.439658], atol=1e-6
+    )
+    np.testing.assert_array_equal(result.m, np.loadtxt(reference / "ldsc/l2/cm_overlap.l2.M"))
+
+
 def test_pruning_matches_plink(reference):
     genotypes = heritas.open_genotypes(reference / "genotypes/eurmiss")
     genotypes = genotypes.select_variants((genotypes.variants["chromosome"] == "22").to_numpy())

@@ -8,6 +8,7 @@ import heritas
 from heritas.cli.command import as_command
 from heritas.cli.demo import demo
 from heritas.cli.grm import grm
+from heritas.cli.ldscore import ldscore, prune, thin, weights
 from heritas.cli.reml import reml
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,6 +17,10 @@ for command in (
     demo,
     grm,
     reml,
+    ldscore,
+    prune,
+    thin,
+    weights,
 ):
     app.command(no_args_is_help=command is not demo)(as_command(command))
 

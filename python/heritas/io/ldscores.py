@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from heritas.arrays import Floats, Indices, PathLike
+from heritas.arrays import Floats, Indices, Mask, PathLike
 from heritas.errors import InputError, listed
 from heritas.io.cells import NUMBER, as_numbers, as_text, plain_name
 from heritas.io.output import StagedOutputs
@@ -19,7 +19,8 @@ from heritas.io.tables import read_table
 Annotations: TypeAlias = PathLike | pd.DataFrame | ArrayLike
 
 ID_NAMES = ("snp", "id", "rsid", "variantid")
-MAP_NAMES = ("chr", "chrom", "chromosome", "bp", "pos", "position", "cm")
+# "" is the column of row numbers that R and pandas write.
+MAP_NAMES = ("", "chr", "chrom", "chromosome", "bp", "pos", "position", "cm")
 CELLS_AT_ONCE = 1 << 16
 
 
@@ -70,16 +71,33 @@ def write_ldscores(outputs: StagedOutputs, table: pd.DataFrame, m: Floats, m_5_5
             rows = zip(*(column[start : start + step].tolist() for column in columns), strict=True)
             file.write("".join(map(line.__mod__, rows)).encode())
     for suffix, totals in (".l2.M", m), (".l2.M_5_50", m_5_50):
-        write_lines(outputs.path(suffix), ["\t".join(f"{total:.15g}" for total in totals)])
+        _write_lines(outputs.path(suffix), ["\t".join(f"{total:.15g}" for total in totals)])
 
 
-def write_weights(path: Path, ids: Iterable[str], weights: Floats) -> None:
+def write_variant_lists(outputs: StagedOutputs, stem: str, ids: pd.Series, kept: Mask) -> None:
+    """The IDs that are kept, in `stem`.in, and the others in `stem`.out."""
+    inside, outside = np.asarray(ids)[kept].tolist(), np.asarray(ids)[~kept].tolist()
+    _refuse_ambiguous(set(inside).intersection(outside))
+    _write_lines(outputs.path(f"{stem}.in"), inside)
+    _write_lines(outputs.path(f"{stem}.out"), outside)
+
+
+def write_weights(path: Path, ids: pd.Series, weights: Floats) -> None:
     """LDAK's weights.short: the ID and weight of each variant whose weight is not 0."""
-    pairs = zip(ids, weights.tolist(), strict=True)
-    write_lines(path, [f"{name} {weight:.6g}" for name, weight in pairs if weight > 0])
+    _refuse_ambiguous(set(ids[ids.duplicated(keep=False) & (weights > 0)]))
+    pairs = zip(ids.tolist(), weights.tolist(), strict=True)
+    _write_lines(path, [f"{name} {weight:.6g}" for name, weight in pairs if weight > 0])
 
 
-def write_lines(path: Path, lines: Iterable[str]) -> None:
+def _refuse_ambiguous(ids: set[str]) -> None:
+    if ids:
+        raise InputError(
+            f"The output names variants by ID, but several variants share {listed(sorted(ids))}. "
+            "Give them distinct IDs (plink2 --set-all-var-ids), or leave them out with --exclude."
+        )
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_text("\n".join([*lines, ""]), encoding="utf-8")
 
 

@@ -1,6 +1,5 @@
 """Streaming a view through the core's band of r2."""
 
-
 from heritas import _core
 from heritas.arrays import Indices, Mask
 from heritas.genotypes import Genotypes

@@ -1,17 +1,18 @@
 """LD scores (Bulik-Sullivan et al. 2015): each variant's sum of r2 over its window."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heritas import _core
-from heritas.arrays import Floats, Mask, PathLike
+from heritas.arrays import Floats, Mask
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import GenotypesLike, open_genotypes
 from heritas.io.ldscores import Annotations, read_annotations, write_ldscores
-from heritas.io.output import staged_outputs
+from heritas.io.output import Destination, staged_outputs
 from heritas.ld.band import require_band_memory, stream, varies
 from heritas.ld.regions import regional_means
 from heritas.ld.windows import Track, Window
@@ -62,7 +63,20 @@ class LdScores:
         scores = pd.DataFrame(values, columns=names if len(names) > 1 else ["L2"])
         return self.variants[list(columns)].rename(columns=columns).join(scores)
 
-    def write(self, prefix: PathLike) -> None:
+    def to_dict(self) -> dict[str, Any]:
+        """The settings, counts and totals, without the scores."""
+        return {
+            "settings": {"window": str(self.window), "adjust": self.adjusted},
+            "counts": [asdict(count) for count in self.counts],
+            "samples": self.n,
+            "variants": int(self.scored.sum()),
+            "mean_score": float(self.scores[self.scored].mean()),
+            "annotations": self.annotations.columns.tolist(),
+            "m": self.m.tolist(),
+            "m_5_50": self.m_5_50.tolist(),
+        }
+
+    def write(self, prefix: Destination) -> None:
         """Write ldsc's PREFIX.l2.ldscore.gz, .l2.M and .l2.M_5_50, for the scored variants."""
         with staged_outputs(prefix) as outputs:
             write_ldscores(outputs, self.to_frame()[self.scored], self.m, self.m_5_50)

@@ -3,6 +3,7 @@
 from heritas.relatedness.build import component_grms, grm
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
 from heritas.relatedness.model import VariantModel
+from heritas.relatedness.relatives import RelatedPairs, related_pairs, unrelated
 from heritas.relatedness.transforms import (
     group_matrix,
     interaction_grm,
@@ -15,7 +16,6 @@ from heritas.relatedness.treelets import (
     smooth_grm,
     threshold_by_subsampling,
 )
-from heritas.relatedness.unrelated import RelatedPairs, related_pairs, unrelated
 
 __all__ = [
     "Grm",

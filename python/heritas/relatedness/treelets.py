@@ -15,7 +15,7 @@ from heritas.io.grm import packed_size
 from heritas.memory import require_memory
 from heritas.relatedness.build import grm as build_grm
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
-from heritas.relatedness.unrelated import related_pairs
+from heritas.relatedness.relatives import related_pairs
 from heritas.runtime import progress, using_threads
 
 NOISE_MULTIPLES = (0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 10, 12, 16)
@@ -34,7 +34,8 @@ class ThresholdChoice:
 
     @property
     def threshold(self) -> float:
-        return float(self.thresholds[np.nanargmin(self.losses)])
+        """The one with the least loss, or the smallest if none has a loss."""
+        return float(self.thresholds[np.nan_to_num(self.losses, nan=np.inf).argmin()])
 
 
 class Treelets:
@@ -52,7 +53,7 @@ class Treelets:
 
     def smooth(self, threshold: float) -> Grm:
         with using_threads():
-            return replace(self.grm, values=self._basis.smooth(_checked([threshold])[0]))
+            return replace(self.grm, values=self._basis.smooth(checked_thresholds([threshold])[0]))
 
 
 def smooth_grm(grm: GrmLike, threshold: float, *, threads: int | None = None) -> Grm:
@@ -89,7 +90,7 @@ def threshold_by_subsampling(
     """
     if splits < 1:
         raise InputError(f"The number of splits must be at least 1, not {splits}.")
-    grid = None if thresholds is None else _checked(thresholds)
+    grid = None if thresholds is None else checked_thresholds(thresholds)
     rng, losses = np.random.default_rng(seed), []
     with using_threads(threads), progress("Choosing lambda", 2 * splits) as advance:
         view = open_genotypes(genotypes).autosomes()
@@ -113,7 +114,7 @@ def threshold_grid(grm: Grm) -> Floats:
     return grid[grid <= _scale(grm) / 2]
 
 
-def _checked(thresholds: ArrayLike) -> Floats:
+def checked_thresholds(thresholds: ArrayLike) -> Floats:
     grid = np.unique(np.asarray(thresholds, np.float64))
     if not (len(grid) and np.isfinite(grid).all() and grid[0] >= 0):
         raise InputError(f"Lambda must be a number that is at least 0, not {thresholds!s}.")

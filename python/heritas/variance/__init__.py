@@ -2,5 +2,14 @@
 
 from heritas.variance.greml import fit_reml, reml
 from heritas.variance.results import Component, Estimate, Heritability
+from heritas.variance.treelets import fit_smoothed, threshold_by_likelihood
 
-__all__ = ["Component", "Estimate", "Heritability", "fit_reml", "reml"]
+__all__ = [
+    "Component",
+    "Estimate",
+    "Heritability",
+    "fit_reml",
+    "fit_smoothed",
+    "reml",
+    "threshold_by_likelihood",
+]
