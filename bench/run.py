@@ -9,6 +9,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import jobs_inputs
 import jobs_ld
 import jobs_reml
 from harness import Job, best_of, is_installed
@@ -16,6 +17,7 @@ from harness import Job, best_of, is_installed
 JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
     **jobs_ld.JOBS,
+    **jobs_inputs.JOBS,
 }
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from heritas.cli.command import Run, comma_list, option
-from heritas.cli.estimates import report_estimates
+from heritas.cli.estimates import WriteSamples, report_estimates
 from heritas.cli.inputs import GenotypeOptions, GrmOptions, PhenotypeOptions
 
 
@@ -20,6 +20,7 @@ def reml(
     blup: Annotated[
         bool, option("Write every sample's predicted values.", "--blup", "--reml-pred-rand")
     ] = False,
+    write_samples: WriteSamples = False,
 ) -> None:
     """Estimate SNP heritability by REML, from genotypes or stored GRMs."""
     import pandas as pd
@@ -29,13 +30,13 @@ def reml(
     from heritas.report.hsq import hsq_text
 
     result = heritas.reml(
-        stored.open(genotypes),
+        stored.open(genotypes, phenotypes),
         phenotypes.pheno,
         constrain=constrain,
         lrt=comma_list(lrt),
         **phenotypes.study_options(),
     )
-    report_estimates(run, result)
+    report_estimates(run, result, write_samples)
     if len(result) == 1:
         run.out.path(".hsq").write_text(hsq_text(result[0]), encoding="utf-8")
     if blup:

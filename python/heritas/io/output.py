@@ -16,6 +16,7 @@ import pandas as pd
 
 from heritas.arrays import PathLike
 from heritas.errors import InputError
+from heritas.samples import Samples
 
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -103,6 +104,18 @@ def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
             safe.isetitem(position, frame.iloc[:, position].map(_as_inert_text).array)
     header = [str(_as_inert_text(name)) for name in frame.columns]
     safe.to_csv(path, sep="\t", header=header, index=False, na_rep="NA", lineterminator="\n")
+
+
+def write_sample_lists(used: Mapping[tuple[str, str], Samples], path: Path) -> None:
+    """FID and IID, as --keep reads them; then trait and method, if those differ in samples."""
+    first, *others = used.values()
+    table = first.to_frame()
+    if not all(np.array_equal(first.labels(), other.labels()) for other in others):
+        table = pd.concat(
+            samples.to_frame().assign(trait=str(_as_inert_text(trait)), method=method)
+            for (trait, method), samples in used.items()
+        )
+    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
 def write_json(record: Mapping[str, Any], path: Path) -> None:

@@ -3,6 +3,15 @@
 from heritas.io.frames import Columns, TableLike
 from heritas.study.design import Design, Study
 from heritas.study.preparing import StudyOptions, prepare_study
-from heritas.study.traits import Transform
+from heritas.study.traits import Transform, case_control_traits
 
-__all__ = ["Columns", "Design", "Study", "StudyOptions", "TableLike", "Transform", "prepare_study"]
+__all__ = [
+    "Columns",
+    "Design",
+    "Study",
+    "StudyOptions",
+    "TableLike",
+    "Transform",
+    "case_control_traits",
+    "prepare_study",
+]

@@ -32,6 +32,11 @@ class Design:
     counts: tuple[FilterCount, ...]
     notes: tuple[str, ...]
     _covariates: Floats = field(repr=False)
+    _samples: Samples = field(repr=False)
+
+    @property
+    def samples(self) -> Samples:
+        return self._samples[self.rows]
 
     @property
     def x(self) -> Floats:
@@ -118,6 +123,7 @@ class Study:
             tuple(counts),
             notes,
             self.covariates,
+            self.samples,
         )
 
     @cached_property

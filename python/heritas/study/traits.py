@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from heritas.arrays import Floats, Mask
-from heritas.io.frames import SampleTable
+from heritas.errors import InputError
+from heritas.io.cells import as_numbers
+from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
+from heritas.samples import Samples
 from heritas.study.values import numeric_column
 
 Transform: TypeAlias = Literal["standardise", "rank"]
@@ -42,6 +45,25 @@ def read_trait(
     is_binary = seen in ({0, 1}, {1, 2})
     aligned = np.where(table.positions >= 0, values[table.positions], np.nan)
     return Trait(aligned, is_binary, prevalence if is_binary else None, tuple(notes))
+
+
+def case_control_traits(
+    samples: Samples,
+    pheno: TableLike,
+    *,
+    traits: Columns | None = None,
+    missing_code: str | float | None = None,
+) -> list[Floats]:
+    """Each case/control column of a table, as 1, 0 or NaN for each sample. There must be one."""
+    table = sample_table(pheno, samples, "trait").pick(traits)
+    names = [name for name in table.names if not np.isnan(as_numbers(table.values[name])[0]).all()]
+    # Any prevalence marks the column as a status, so that 0 beside 1 and 2 is missing.
+    found = [read_trait(table, name, 0.5, missing_code) for name in names]
+    if not any(trait.is_binary for trait in found):
+        raise InputError(
+            f"No trait of {table.samples.origin} has cases and controls, coded 1/0 or 2/1."
+        )
+    return [trait.values for trait in found if trait.is_binary]
 
 
 def within(values: Floats, deviations: float) -> Mask:

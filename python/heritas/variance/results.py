@@ -91,6 +91,8 @@ class Estimate:
     details: Mapping[str, Any] = field(default_factory=dict)
     """What is particular to the method, such as its solver and iterations."""
     predictions: Predictions | None = field(default=None, repr=False)
+    samples: Samples | None = field(default=None, repr=False)
+    """Those analysed."""
 
     @property
     def p(self) -> float:
@@ -108,7 +110,7 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         record = {item.name: getattr(self, item.name) for item in fields(self)}
-        del record["predictions"]
+        del record["predictions"], record["samples"]
         details = record.pop("details")
         for name in "components", "counts", "fixed_effects":
             record[name] = [asdict(item) for item in record[name]]

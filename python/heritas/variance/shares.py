@@ -55,6 +55,7 @@ def blank_estimate(design: Design, method: str) -> Estimate:
         scale="liability" if design.prevalence else "observed",
         notes=design.notes,
         counts=design.counts,
+        samples=design.samples,
         prevalence=design.prevalence,
         case_fraction=float(design.y.mean()) if design.is_binary and len(design.y) else None,
     )
