@@ -6,6 +6,7 @@ import pytest
 
 import heritas
 from heritas import InputError
+from heritas.memory import using_memory
 from heritas.relatedness import related_pairs, smooth_grm, threshold_by_subsampling, unrelated
 from twins import relatives as twin
 
@@ -30,6 +31,11 @@ def test_samples_that_cannot_be_kept_do_not_cost_their_relatives():
     assert unrelated(pairs, among=[True, False, False]).tolist() == [True, False, False]
     with pytest.raises(InputError, match="True or False for each of the 3"):
         unrelated(pairs, among=[0, 1, 2])
+
+
+def test_more_pairs_than_fit_in_memory_are_refused():
+    with using_memory("1M"), pytest.raises(InputError, match="79,800 pairs"):
+        related_pairs(np.ones((400, 400)))
 
 
 def test_the_search_improves_on_the_greedy_rule():

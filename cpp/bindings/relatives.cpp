@@ -5,6 +5,10 @@
 namespace heritas::bindings {
 
 void bind_relatives(py::module_& module) {
+  module.def("count_related", [](const Array<float>& values, float cutoff) {
+    return without_gil([&, grm = packed_of(values)] { return count_related(grm, cutoff).back(); });
+  });
+
   module.def("related_pairs", [](const Array<float>& values, float cutoff) {
     const PackedSymmetric grm = packed_of(values);
     const std::vector<Index> starts = without_gil([&] { return count_related(grm, cutoff); });

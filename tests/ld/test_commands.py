@@ -59,7 +59,7 @@ def test_a_named_sex_chromosome_is_used(autosomes):
     ],
 )
 def test_lists(autosomes, command, options):
-    assert "1 variants have no position" in run(f"{command} --bfile data")
+    assert "without a position (1)" in run(f"{command} --bfile data")
     name, ids = command.split()[0], autosomes.variants["id"]
     kept = getattr(ld, name)(autosomes, **options)
     assert Path(f"out.{name}.in").read_text().split() == ids[kept].tolist()

@@ -98,6 +98,7 @@ def thin(
     from heritas import ld
 
     view = _open(genotypes)
+    _record_window(run, window)
     _write_lists(run, view, ld.thin(view, r2=r2, **asdict(window)), ".thin")
 
 
@@ -122,6 +123,7 @@ def weights(
     from heritas.io.ldscores import write_weights
 
     view = _open(genotypes)
+    _record_window(run, window)
     values = ld.ldak_weights(
         view,
         **asdict(window),
@@ -146,6 +148,16 @@ def _open(options: GenotypeOptions) -> "Genotypes":
     return view.autosomes() if options.chr is None else view
 
 
+def _record_window(run: Run, options: WindowOptions) -> None:
+    from heritas.ld.pruning import LDAK_WINDOW
+    from heritas.ld.windows import Window
+
+    window = Window.chosen(
+        options.window_kb, options.window_cm, options.window_variants, LDAK_WINDOW
+    )
+    run.report({"settings": {"window": str(window)}})
+
+
 def _write_lists(run: Run, view: "Genotypes", kept: "Mask", stem: str) -> None:
     from heritas.cli.terminal import counts_text
     from heritas.io.ldscores import write_variant_lists
@@ -163,5 +175,5 @@ def _unplaced_text(view: "Genotypes", fate: str) -> str:
     from heritas.ld import is_placed
 
     count = view.shape[1] - is_placed(view.variants).sum()
-    text = f"{count:,} variants have no position and are in no window. They {fate} if they vary."
+    text = f"Variants without a position ({count:,}) are in no window, and {fate} if they vary."
     return text if 0 < count < view.shape[1] else ""

@@ -12,6 +12,7 @@ from heritas.ld.band import require_band_memory, stream, varies
 from heritas.ld.windows import Track, Window, pair_counts
 from heritas.runtime import progress, using_threads
 
+LDAK_WINDOW = Window(100, "kb")
 PAIRS_AT_ONCE = 1 << 28
 """Short chromosomes share a band until it holds this many pairs, at a bit each."""
 WIDE_WINDOW = 256
@@ -64,7 +65,7 @@ def thin(
     Of a pair, the later variant stays. Constant variants go, and unplaced ones stay.
     """
     _check_r2(r2)
-    window = Window.chosen(window_kb, window_cm, window_variants, Window(100, "kb"))
+    window = Window.chosen(window_kb, window_cm, window_variants, LDAK_WINDOW)
     genotypes = open_genotypes(genotypes)
     with using_threads(threads):
         kept = varies(genotypes)

@@ -11,7 +11,7 @@ from heritas.arrays import Floats, Indices
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.ld.band import require_band_memory, stream, varies
-from heritas.ld.pruning import thin
+from heritas.ld.pruning import LDAK_WINDOW, thin
 from heritas.ld.windows import Track, Window, pair_counts
 from heritas.runtime import progress, using_threads
 
@@ -55,7 +55,7 @@ def ldak_weights(
         raise InputError(f"The smallest r2 must be between 0 and 1, not {min_r2}.")
     if half_life is not None and not 0 < half_life < np.inf:
         raise InputError(f"The half-life must be a positive number, not {half_life}.")
-    window = Window.chosen(window_kb, window_cm, window_variants, Window(100, "kb"))
+    window = Window.chosen(window_kb, window_cm, window_variants, LDAK_WINDOW)
     genotypes = open_genotypes(genotypes)
     with using_threads(threads):
         if thin_r2 is None:

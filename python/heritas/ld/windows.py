@@ -30,7 +30,7 @@ class Window:
             )
 
     def __str__(self) -> str:
-        return f"{self.size:g} {self.unit}"
+        return f"{self.size:,.10g} {self.unit}"
 
     @classmethod
     def chosen(

@@ -9,9 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from heritas import _core
 from heritas.arrays import Float32s, Mask
 from heritas.errors import InputError
+from heritas.memory import require_memory
 from heritas.relatedness.matrix import GrmLike, read_grm
 from heritas.runtime import using_threads
 from heritas.samples import Samples
+
+BYTES_PER_PAIR = 20
+"""In the list, and in the graph that `unrelated` makes of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,12 @@ def related_pairs(
         raise InputError(f"The relatedness cutoff must be a finite number, not {cutoff}.")
     grm = read_grm(grm)
     with using_threads(threads):
+        count = _core.count_related(grm.values, cutoff)
+        require_memory(
+            grm.values.nbytes + BYTES_PER_PAIR * count,
+            f"Listing the {count:,} pairs that are related above {cutoff:g}",
+            "Raise the cutoff, or analyse each ancestry on its own.",
+        )
         return RelatedPairs(*_core.related_pairs(grm.values, cutoff), grm.samples, cutoff)
 
 
