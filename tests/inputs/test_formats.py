@@ -1,5 +1,6 @@
 """Every genotype format gives the same view."""
 
+import resource
 import shutil
 import sys
 
@@ -209,6 +210,17 @@ def test_impossible_bgen_probabilities(tmp_path):
     path.write_bytes(path.read_bytes()[:-2] + bytes([200, 200]))
     with pytest.raises(InputError, match=r"damaged .* v1.* sum to more"):
         open_genotypes(path)
+
+
+@pytest.mark.parametrize("name", ["hard.given.vcf", "soft.given.vcf"])
+def test_no_room_for_the_spool(cohort, name):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(InputError, match="Set TMPDIR"):
+            open_genotypes(cohort.folder / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_untidy_fam_and_bim(cohort, copy):

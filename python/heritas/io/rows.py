@@ -38,8 +38,8 @@ def row_bytes(samples: int) -> int:
 
 
 def rows_per_block(samples: int) -> int:
-    """For a block of dosages of a few megabytes."""
-    return max(1, (1 << 20) // samples)
+    """For a block of dosages of 16 MB."""
+    return max(1, (1 << 22) // samples)
 
 
 def calls_of_samples(calls: PackedCalls, count: int, samples: Indices | None) -> PackedCalls:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -14,7 +15,10 @@ from heritas.io.source import unpack_dosages
 
 
 class Spool:
-    """Blocks of variants x `samples` dosages, at 2 bits a call until the first fractional one."""
+    """Blocks of variants x `samples` dosages, at 2 bits a call until the first fractional one.
+
+    A block may still be being written when the next is asked for, so each must be its own array.
+    """
 
     def __init__(self, blocks: Iterable[Float32s], samples: int, origin: PathLike) -> None:
         self._samples = samples
@@ -22,13 +26,18 @@ class Spool:
         try:
             with ExitStack() as stack:
                 calls, dosages = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+                # Writing dosages takes as long as decoding them, so the two overlap.
+                writer = stack.enter_context(ThreadPoolExecutor(1))
+                writing = writer.submit(int)
                 for block in blocks:
                     if not self.has_dosages and (packed := _core.pack(block)) is not None:
                         calls.write(packed.data)
                         self._hard_rows += len(block)
                     else:
-                        dosages.write(block.data)
+                        writing.result()
+                        writing = writer.submit(dosages.write, block.data)
                         self.has_dosages = True
+                writing.result()
                 calls.flush()
                 dosages.flush()
                 if self._hard_rows:

@@ -72,6 +72,7 @@ class VcfSource(Source):
                 if len(rows) % len(block) == 0:
                     yield block
                     advance(len(block))
+                    block = np.empty_like(block)
         if rest := len(rows) % len(block):
             yield block[:rest]
         self.counts = multiallelic_counts(records, len(rows), self._path)
