@@ -85,6 +85,15 @@ def test_differential_missingness(run, command):
     assert (count["step"], count["removed"]) == ("differential missingness p below 0.005", 1)
 
 
+def test_a_cohort_that_cannot_fit_is_refused(run, tmp_path):
+    (tmp_path / "big.fam").write_text("".join(f"0 s{n} 0 0 0 -9\n" for n in range(500_000)))
+    (tmp_path / "big.bim").write_text("1 v 0 1 A C\n")
+    (tmp_path / "big.bed").write_bytes(b"\x6c\x1b\x01" + b"\xe8" * 125_000)
+    message = run("grm --bfile big --memory 1G", status=2)
+    assert "500,000 samples needs about" in message
+    assert "--memory is 1.0 GB" in message
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

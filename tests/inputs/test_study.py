@@ -148,6 +148,10 @@ def test_levels_as_people_type_them():
     assert levels("Sa\u0303o\u00a0Paulo ") == levels("-9.0") == ("intercept", "site=São Paulo")
     with pytest.raises(InputError, match="letter case or a full stop: 'oslo', 'Oslo'"):
         levels("oslo")
+    assert (
+        "one sample each, which may be misspelt: 'Olso'"
+        in design(covar=["Olso", *["Oslo"] * 59]).notes[0]
+    )
     with pytest.raises(InputError, match="#REF! for sample s0"):
         levels("#REF!")
 

@@ -48,6 +48,11 @@ def factor_term(table: SampleTable, name: str, missing_code: str | float | None)
     notes = []
     if len(alike := levels[pd.Index(levels).str.lower().duplicated(keep=False)]):
         notes.append(f"{name} has levels that differ only in letter case: {listed(alike)}.")
+    if len(lone := levels[np.nansum(indicators, axis=0) == 1]):
+        notes.append(
+            f"{name} has levels with one sample each, which may be misspelt: "
+            f"{listed([repr(level) for level in lone])}. Those samples add nothing to the fit."
+        )
     first = min(1, len(levels) - 1)  # A lone level is kept, to be reported as aliased.
     return Term([f"{name}={level}" for level in levels[first:]], indicators[:, first:], notes)
 
