@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
+from threadpoolctl import threadpool_limits
 
 import heritas
 from heritas import _core, ld
@@ -15,6 +16,13 @@ sample_counts = st.integers(3, 300)
 variant_counts = st.integers(20, 330)
 missing_rates = st.sampled_from([0, 0.02, 0.6])
 windows_kb = st.sampled_from([0.5, 7, 90, 1000])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def serial_twins():
+    """On a busy machine, BLAS's threads make the twins' many small products ten times slower."""
+    with threadpool_limits(1):
+        yield
 
 
 def cohort(seed, samples, variants, missing):
