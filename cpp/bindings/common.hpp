@@ -43,6 +43,18 @@ inline PackedSymmetric packed_of(const Array<float>& values) {
   return {values.data(), size};
 }
 
+// From a tuple, which cannot lose its arrays while it is kept alive.
+inline std::vector<PackedSymmetric> packed_of_each(const py::tuple& arrays) {
+  std::vector<PackedSymmetric> matrices;
+  for (const py::handle array : arrays) {
+    require(py::isinstance<Array<float>>(array), "a packed triangle must be contiguous float32");
+    matrices.push_back(packed_of(array.cast<Array<float>>()));
+    require(matrices.back().size() == matrices.front().size(), "the matrices must be of one size");
+  }
+  require(!matrices.empty(), "there must be a matrix");
+  return matrices;
+}
+
 inline void require_indices(const Array<std::int64_t>& indices, Index size) {
   for (const std::int64_t index : span_of(indices))
     require(0 <= index && index < size, "an index is out of range");

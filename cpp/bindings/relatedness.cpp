@@ -1,4 +1,5 @@
 #include "bindings/common.hpp"
+#include "heritas/linalg/packed_rows.hpp"
 #include "heritas/relatedness/accumulator.hpp"
 
 namespace heritas::bindings {
@@ -46,6 +47,31 @@ void bind_relatedness(py::module_& module) {
     const PackedSymmetric matrix = packed_of(values);
     require(block.rows() == matrix.size(), "the block must have a row for each sample");
     return without_gil([&] { return matrix.multiply(block); });
+  });
+
+  module.def("update_packed", [](const std::optional<Array<float>>& values, const Matrix& left,
+                                 const Matrix& right, const Vector& factors) {
+    const Index size = factors.size();
+    require(left.rows() == size && right.rows() == size && left.cols() == right.cols() &&
+                (!values || values->size() == packed_size(size)),
+            "the matrix, the update and the factors must agree in size");
+    Array<float> result(packed_size(size));
+    without_gil([&, out = result.mutable_data()] {
+      update_packed(values ? values->data() : nullptr, left, right, factors, out);
+    });
+    return result;
+  });
+
+  module.def("off_diagonal_products", [](const py::tuple& values) {
+    const std::vector<PackedSymmetric> matrices = packed_of_each(values);
+    return without_gil([&] { return off_diagonal_products(matrices); });
+  });
+
+  module.def("off_diagonal_histogram", [](const Array<float>& values, Index bins) {
+    require(bins > 0, "there must be a bin");
+    const PackedSymmetric matrix = packed_of(values);
+    const Histogram result = without_gil([&] { return off_diagonal_histogram(matrix, bins); });
+    return std::tuple(result.counts, result.low, result.high);
   });
 
   module.def("packed_select", [](const Array<float>& values, const Array<std::int64_t>& chosen) {

@@ -5,11 +5,9 @@
 namespace heritas::bindings {
 namespace {
 
-PackedSymmetric grm_for(const Array<float>& values, const Matrix& basis) {
-  const PackedSymmetric grm = packed_of(values);
+void require_basis(const PackedSymmetric& grm, const Matrix& basis) {
   require(grm.size() == basis.rows() && 0 < basis.cols() && basis.cols() < basis.rows(),
           "the basis must have a row for each sample, and fewer columns");
-  return grm;
 }
 
 }  // namespace
@@ -32,15 +30,10 @@ void bind_reml(py::module_& module) {
       .def_readonly("fixed_covariance", &TraitFit::fixed_covariance)
       .def_readonly("smallest_pivot", &TraitFit::smallest_pivot);
 
-  // The GRMs come as a tuple, which cannot lose the arrays while it is kept alive.
   py::class_<DenseReml>(module, "DenseReml")
       .def(py::init([](const py::tuple& values, const Matrix& basis, bool is_large) {
-             std::vector<PackedSymmetric> grms;
-             for (const py::handle array : values) {
-               require(py::isinstance<Array<float>>(array), "a GRM must be contiguous float32");
-               grms.push_back(grm_for(array.cast<Array<float>>(), basis));
-             }
-             require(!grms.empty(), "there must be a GRM");
+             const std::vector<PackedSymmetric> grms = packed_of_each(values);
+             require_basis(grms.front(), basis);
              return without_gil([&] { return new DenseReml(grms, basis, is_large); });
            }),
            py::keep_alive<1, 2>())
@@ -61,7 +54,8 @@ void bind_reml(py::module_& module) {
 
   module.def("fit_banded", [](const Array<float>& values, const Matrix& basis,
                               ConstView<double> traits, bool constrain, bool is_large) {
-    const PackedSymmetric grm = grm_for(values, basis);
+    const PackedSymmetric grm = packed_of(values);
+    require_basis(grm, basis);
     require(traits.rows() == grm.size(), "traits must have a row for each sample");
     return without_gil([&] { return fit_banded(grm, basis, traits, constrain, is_large); });
   });

@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from heritas.io.tables import read_table
     from heritas.ld import ldscore
     from heritas.relatedness import Grm, grm, merge_grms, read_grm
-    from heritas.variance import Estimate, Heritability, reml
+    from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, reml
+    from heritas.workflows import Analysis, h2
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
+    "Analysis": "workflows",
     "Estimate": "variance",
     "Genotypes": "genotypes",
     "Grm": "relatedness",
@@ -21,10 +23,13 @@ _HOMES = {
     "InputError": "errors",
     "Pca": "ancestry",
     "grm": "relatedness",
+    "h2": "workflows",
+    "haseman_elston": "variance",
     "ldscore": "ld",
     "merge_grms": "relatedness",
     "open_genotypes": "genotypes",
     "pca": "ancestry",
+    "pcgc": "variance",
     "project": "ancestry",
     "read_grm": "relatedness",
     "read_table": "io.tables",
@@ -32,6 +37,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Analysis",
     "Estimate",
     "Genotypes",
     "Grm",
@@ -39,10 +45,13 @@ __all__ = [
     "InputError",
     "Pca",
     "grm",
+    "h2",
+    "haseman_elston",
     "ldscore",
     "merge_grms",
     "open_genotypes",
     "pca",
+    "pcgc",
     "project",
     "read_grm",
     "read_table",

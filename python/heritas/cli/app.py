@@ -8,6 +8,7 @@ import heritas
 from heritas.cli.command import as_command
 from heritas.cli.demo import demo
 from heritas.cli.grm import grm
+from heritas.cli.h2 import h2
 from heritas.cli.ldscore import ldscore, prune, thin, weights
 from heritas.cli.reml import reml
 
@@ -15,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for command in (
     demo,
+    h2,
     grm,
     reml,
     ldscore,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import shlex
 import signal
 import sys
 from collections.abc import Callable
@@ -54,6 +55,10 @@ class Run:
     """Becomes OUT.COMMAND.json."""
     shown: list[Any]
     """What is printed at the end."""
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(["heritas", *sys.argv[1:]])
 
     def report(self, results: dict[str, Any], *shown: Any) -> None:
         settings = self.record["settings"] | results.get("settings", {})

@@ -47,6 +47,26 @@ class Grm:
     def diagonal(self) -> Float32s:
         return self.values[np.cumsum(np.arange(1, len(self) + 1)) - 1]
 
+    @property
+    def scale(self) -> float:
+        """What a unit of its variance adds to the variance among the samples: tr(CAC) / (n - 1)."""
+        total = (self @ np.ones(len(self))).sum()
+        return float(self.diagonal.sum(dtype=float) - total / len(self)) / (len(self) - 1)
+
+    @property
+    def off_diagonal_sd(self) -> float:
+        pairs = len(self) * (len(self) - 1)
+        with using_threads():
+            squares = _core.off_diagonal_products((self.values,)).sum()
+        total = (self @ np.ones(len(self))).sum() - self.diagonal.sum(dtype=float)
+        return float(max(squares / pairs - (total / pairs) ** 2, 0) ** 0.5) if pairs else 0.0
+
+    def off_diagonal_histogram(self, bins: int) -> tuple[Indices, Floats]:
+        """Counts of pairs, and the edges of their equal bins."""
+        with using_threads():
+            counts, low, high = _core.off_diagonal_histogram(self.values, bins)
+        return np.array(counts), np.linspace(low, high, bins + 1)
+
     def pair_at(self, place: int) -> str:
         """The two samples of an entry of `values`, for messages."""
         row = (isqrt(8 * place + 1) - 1) // 2

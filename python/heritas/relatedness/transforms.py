@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from heritas.arrays import Float32s
+from heritas import _core
+from heritas.arrays import Float32s, Floats
 from heritas.errors import InputError
 from heritas.io.grm import packed_size
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
+from heritas.runtime import using_threads
 from heritas.samples import Samples
 
 
@@ -53,6 +55,14 @@ def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:
     return replace(
         whole, values=values, name=f"{whole.name}>{cutoff:g}", role="family", variants=None
     )
+
+
+def without_axes(grm: Grm, eigenvalues: Floats, eigenvectors: Floats) -> Grm:
+    """The GRM less some of its principal components."""
+    factors = np.ones(len(grm))
+    with using_threads():
+        values = _core.update_packed(grm.values, eigenvectors * -eigenvalues, eigenvectors, factors)
+    return replace(grm, values=values)
 
 
 def group_matrix(samples: Samples, labels: ArrayLike, name: str) -> Grm:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
@@ -29,6 +30,23 @@ def numeric_term(table: SampleTable, name: str, missing_code: str | float | None
     aligned = np.where(table.positions >= 0, values[table.positions], np.nan)
     _require_some(table, name, bool(np.isfinite(aligned).any()))
     return Term([name], aligned[:, None], notes)
+
+
+def levels_of(
+    table: SampleTable, name: str, missing_code: str | float | None
+) -> NDArray[np.object_]:
+    """Each sample's level of a random term, or None."""
+    aligned = np.where(
+        table.positions >= 0, level_column(table, name, missing_code)[table.positions], ""
+    )
+    known = aligned[aligned != ""]
+    if not 1 < len(set(known)) < len(known):
+        raise InputError(
+            f"Column {name} of {table.samples.origin} cannot be a random term or an environment: "
+            "it must have several levels, and some must be shared by two samples."
+        )
+    aligned[aligned == ""] = None
+    return aligned
 
 
 def factor_term(table: SampleTable, name: str, missing_code: str | float | None) -> Term:

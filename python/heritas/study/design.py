@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritas.arrays import Floats, Indices, Mask
 from heritas.counts import FilterCount
@@ -59,10 +60,25 @@ class Study:
     _notes: tuple[str, ...] = ()
     trim: float | None = None
     transform: Transform | None = None
+    groups: Mapping[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
+    """For each random term, each sample's level, or None."""
+    environments: Mapping[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
+    """Likewise, for the covariates with which genetic effects may interact."""
 
     @property
     def trait_names(self) -> tuple[str, ...]:
         return tuple(self._traits)
+
+    def select_samples(self, chosen: Indices | Mask) -> Self:
+        return replace(
+            self,
+            samples=self.samples[chosen],
+            covariates=self.covariates[chosen],
+            _traits={name: replace(t, values=t.values[chosen]) for name, t in self._traits.items()},
+            _is_listed=self._is_listed[chosen],
+            groups={name: levels[chosen] for name, levels in self.groups.items()},
+            environments={name: levels[chosen] for name, levels in self.environments.items()},
+        )
 
     def with_covariates(self, names: Sequence[str], values: Floats) -> Self:
         """The study with further numeric covariates (samples x names) after the others."""

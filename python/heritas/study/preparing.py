@@ -8,13 +8,13 @@ import numpy as np
 from heritas.errors import InputError, listed
 from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
 from heritas.samples import Samples
-from heritas.study.covariates import Term, factor_term, numeric_term
+from heritas.study.covariates import Term, factor_term, levels_of, numeric_term
 from heritas.study.design import Study
 from heritas.study.traits import Trait, Transform, read_trait
 
 
 class StudyOptions(TypedDict, total=False):
-    """The keywords of `prepare_study`, for the analyses that pass them on."""
+    """The keywords of `prepare_study` that every analysis passes on."""
 
     traits: Columns | None
     covar: TableLike | None
@@ -40,6 +40,8 @@ def prepare_study(
     missing_code: str | float | None = None,
     trim: float | None = None,
     transform: Transform | None = None,
+    groups: Columns | None = None,
+    environments: Columns | None = None,
 ) -> Study:
     """Align phenotypes and covariates with `samples`.
 
@@ -55,6 +57,8 @@ def prepare_study(
             it could be a measurement, which is an error. "NA" makes -9 an ordinary value.
         trim: Leave out a quantitative trait's values beyond so many standard deviations.
         transform: Then "standardise" it, or "rank"-normalise it.
+        groups, environments: Columns of `pheno` whose levels define random terms. Environments
+            are also categorical covariates.
     """
     if trim is not None and not trim > 0:
         raise InputError(f"--trim must be a number of standard deviations above 0, not {trim}.")
@@ -76,6 +80,18 @@ def prepare_study(
             table = sample_table(data, samples, stem).pick(columns)
         terms += [term_of(table, name, missing_code) for name in table.names]
 
+    in_groups, in_environments = (
+        {
+            name: levels_of(phenotypes, name, missing_code)
+            for name in phenotypes.pick(columns or ()).names
+        }
+        for columns in (groups, environments)
+    )
+    terms += [
+        factor_term(phenotypes, name, missing_code) for name in in_environments if name not in taken
+    ]
+    taken.update(in_groups, in_environments)
+
     if traits is None:
         traits = [name for name in phenotypes.names if name not in taken]
     study = Study(
@@ -87,6 +103,8 @@ def prepare_study(
         tuple(note for term in terms for note in term.notes),
         trim,
         transform,
+        in_groups,
+        in_environments,
     )
     names = [name for term in terms for name in term.names]
     return study.with_covariates(names, np.hstack([term.values for term in terms]))

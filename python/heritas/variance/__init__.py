@@ -1,6 +1,7 @@
 """Variance components and heritability from relationship matrices."""
 
 from heritas.variance.greml import fit_reml, reml
+from heritas.variance.moments import haseman_elston, pcgc
 from heritas.variance.results import Component, Estimate, Heritability
 from heritas.variance.treelets import fit_smoothed, threshold_by_likelihood
 
@@ -10,6 +11,8 @@ __all__ = [
     "Heritability",
     "fit_reml",
     "fit_smoothed",
+    "haseman_elston",
+    "pcgc",
     "reml",
     "threshold_by_likelihood",
 ]

@@ -34,7 +34,7 @@ def solve_exactly(
                     )
                     yield outcome
 
-    for group in _groups(left, _same_rows):
+    for group in groups_by_rows(left):
         basis = Basis.of(covariates, group[0].rows, group[0].columns)
         model = _core.DenseReml(_on_rows(grms, basis.rows), basis.q, _is_large(basis.rows))
         for design in group:
@@ -49,6 +49,11 @@ def solve_exactly(
                 null = model.nested_log_likelihood(problem.y, constrain, fit, is_absent)
             yield Solution(problem, fit, null, "exact")
         del model
+
+
+def groups_by_rows(designs: Iterable[Design]) -> list[list[Design]]:
+    """Traits on the same samples, which also have the same covariates."""
+    return _groups(designs, _same_rows)
 
 
 def exact_bytes(samples: int, analysed: int, grms: int) -> int:

@@ -184,6 +184,8 @@ class Heritability:
                 **{"trait": e.trait, "method": e.method, "n": f"{e.n:,}"},
                 **{"h2": format_share(e.h2), "SE": format_share(e.se)},
                 "95% interval": " to ".join(map(format_share, e.interval)),
+                "total (SE)": f"{format_share(e.total_h2)} ({format_share(e.total_se)})"
+                * math.isfinite(e.total_h2),
                 **{"p": format_p(e.log10_p), "scale": e.scale, "flags": ", ".join(e.flags)},
             }
             for e in self
@@ -225,7 +227,7 @@ class Heritability:
         return self.summary().to_html(index=False) + notes
 
     def _attributed(self, note: str, holders: list[Estimate]) -> str:
-        if len(holders) == len(self):
+        if len(holders) == len(self) or note.startswith(f"{holders[0].trait}: "):
             return note
         traits, methods = {e.trait for e in holders}, {e.method for e in holders}
         if len(holders) == sum(e.trait in traits for e in self):

@@ -1,0 +1,120 @@
+"""heritas h2"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from heritas.cli.command import Run, comma_list, option
+from heritas.cli.estimates import WriteSamples, report_estimates
+from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions
+from heritas.errors import InputError
+
+if TYPE_CHECKING:
+    from heritas.workflows import Analysis
+
+model = partial(option, panel="Model")
+
+
+@dataclass
+class ModelOptions:
+    grm_cutoff: Annotated[
+        str, model("Greatest relatedness kept: a number, none, or auto for 0.05 unless families.")
+    ] = "auto"
+    pcs: Annotated[int | None, model("PCs as covariates. By default 10; none in families.")] = None
+    common_maf: Annotated[float | None, model("Least MAF in a single GRM. By default 0.01.")] = None
+    maf_bins: Annotated[
+        str | None, model("Edges of MAF bins. By default 0.0025,0.01,0.05.", metavar="A,B")
+    ] = None
+    ld_bins: Annotated[int | None, model("LD bins in each MAF bin. By default 4.")] = None
+    ld_wind_kb: Annotated[float | None, model("Window of LD scores. By default 1000.")] = None
+    bins: Annotated[
+        str | None, model("For MAF bins: chromosome, or a table of variants and labels.")
+    ] = None
+    annot: Annotated[
+        str | None, model("For MAF bins: an .annot file, a component a column.", metavar="FILE")
+    ] = None
+    power: Annotated[str | None, model("Of LDAK models, or profile. By default -0.25.")] = None
+    threshold: Annotated[float | None, model("Of the thresholded GRM. By default 0.05.")] = None
+    smoothing: Annotated[
+        str | None, model("The lambda of tcs, or subsampling (the default) or likelihood.")
+    ] = None
+    random: Annotated[
+        str | None, model("Columns of --pheno as random terms, such as cage.", metavar="A,B")
+    ] = None
+    gxe: Annotated[
+        str | None, model("Columns of --pheno with which the GRM interacts.", metavar="A,B")
+    ] = None
+    dominance: Annotated[bool, model("Add a dominance GRM.", "--dominance")] = False
+    x_chromosome: Annotated[bool, model("Add an X-chromosome GRM.", "--x-chromosome")] = False
+    constrain: Annotated[bool, model("Keep variances at or above 0.", "--constrain")] = False
+    seed: Annotated[int, model("Of anything random.")] = 0
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords of `heritas.h2`."""
+        values: dict[str, Any] = vars(self) | {
+            "power": _number("--power", self.power, "profile"),
+            "smoothing": _number("--smoothing", self.smoothing, "subsampling", "likelihood"),
+            "random": comma_list(self.random),
+            "gxe": comma_list(self.gxe),
+        }
+        values["annotations"], values["ld_window_kb"] = (
+            values.pop("annot"),
+            values.pop("ld_wind_kb"),
+        )
+        if self.maf_bins is not None:
+            values["maf_bins"] = [_number("--maf-bins", e) for e in comma_list(self.maf_bins) or ()]
+        cutoff = _number("--grm-cutoff", self.grm_cutoff, "auto", "none")
+        given = {name: value for name, value in values.items() if value is not None}
+        return given | {"grm_cutoff": None if cutoff == "none" else cutoff}
+
+
+def h2(
+    run: Run,
+    genotypes: GenotypeOptions,
+    phenotypes: PhenotypeOptions,
+    choices: ModelOptions,
+    method: Annotated[
+        str | None,
+        option(
+            "Of sc, ms, ldms, ldak, ldak-ms, ldak-thin, threshold, tcs, he and pcgc. By default, "
+            "those that suit the sample.",
+            metavar="A,B",
+        ),
+    ] = None,
+    no_qc: Annotated[bool, option("Apply only the filters that you give.", "--no-qc")] = False,
+    write_samples: WriteSamples = False,
+) -> None:
+    """The recommended analysis, from genotypes to heritability and a report."""
+    import heritas
+
+    # A filter that the user gives is applied as the files are opened, in place of the default.
+    replaced = {name: getattr(genotypes, name) for name in ("info", "mind", "geno", "hwe", "mac")}
+    qc = {name: None for name, limit in replaced.items() if limit is not None}
+    settings = choices.settings()
+    result = heritas.h2(
+        genotypes.open(phenotypes),
+        phenotypes.pheno,
+        method=method,
+        qc=False if no_qc else qc,
+        **settings,
+        **phenotypes.study_options(),
+    )
+    report_analysis(run, result, write_samples)
+
+
+def report_analysis(run: Run, result: "Analysis", write_samples: bool = False) -> None:
+    from heritas.report.heritability import heritability_page
+
+    report_estimates(run, result, write_samples)
+    page = heritability_page(result, command=run.command_line)
+    run.out.path(".html").write_text(page, encoding="utf-8")
+
+
+def _number(name: str, text: str | None, *words: str) -> float | str | None:
+    if text is None or text.lower() in words:
+        return text and text.lower()
+    try:
+        return float(text)
+    except ValueError:
+        kinds = " or ".join(["a number", *words])
+        raise InputError(f"{name} takes {kinds}, not {text}.") from None

@@ -1,0 +1,80 @@
+"""The report of a heritability analysis."""
+
+import pandas as pd
+
+import heritas
+from heritas.errors import listed
+from heritas.report.citations import cited_in
+from heritas.report.figures import figures
+from heritas.report.page import render_page
+from heritas.workflows import Analysis
+from heritas.workflows.methods import METHODS
+
+
+def heritability_page(result: Analysis, *, command: str = "") -> str:
+    """One self-contained HTML page."""
+    traits = dict.fromkeys(estimate.trait for estimate in result)
+    counts = result.counts + (result[0].counts if len(traits) == 1 else ())
+    methods = methods_paragraph(result)
+    return render_page(
+        "heritability.html",
+        result=result,
+        leading=[result[trait] for trait in traits],
+        notes=result.all_notes(),
+        components=result.components_summary(),
+        figures=figures(result),
+        counts=pd.DataFrame(
+            {
+                "filter": c.step,
+                "of": c.unit,
+                "removed": f"{c.removed:,}",
+                "left": f"{c.remaining:,}",
+            }
+            for c in counts
+        ),
+        methods=methods,
+        references=cited_in(methods),
+        command=command,
+    )
+
+
+def methods_paragraph(result: Analysis) -> str:
+    """What was done, in sentences for a paper."""
+    settings, names = result.settings, result.settings["method"]
+    sentences = [
+        f"SNP heritability was estimated with Heritas {heritas.__version__}, following Evans et "
+        f"al. 2018, from {result.samples:,} samples and {result.variants:,} autosomal variants."
+    ]
+    if steps := [f"{c.removed:,} {c.unit} ({c.step})" for c in result.counts if c.removed]:
+        sentences.append(f"Filters removed {'; '.join(steps)}.")
+    if settings["grm_cutoff"] is None:
+        sentences.append("Relatives were kept.")
+    else:
+        keeping = [name for name in names if METHODS[name].keeps_relatives]
+        but = f", except in {' and '.join(keeping)}, which keep relatives" * bool(keeping)
+        sentences.append(f"No pair was related above {settings['grm_cutoff']:g}{but}.")
+    pcs = [f"{settings['pcs']} principal components of LD-pruned common variants"]
+    others = [listed(settings["covariates"], 12)] * bool(settings["covariates"])
+    fixed = ["an intercept", *pcs * bool(settings["pcs"]), *others]
+    sentences.append(f"The fixed effects were {'; '.join(fixed)}.")
+    used = [f"{name}, {METHODS[name].description}" for name in names]
+    sentences.append(f"The method{'s were' if len(used) > 1 else ' was'} {'; '.join(used)}.")
+    for wanted, sentence in (
+        (
+            {"sc", "threshold", "tcs", "he"},
+            "The single GRM used variants of MAF {common_maf:g} or more.",
+        ),
+        ({"ldms"}, "LD scores summed bias-adjusted r² within {ld_window_kb:g} kb."),
+        ({"ldak", "ldak-ms", "ldak-thin"}, "The frequency power was: {power}."),
+        ({"threshold"}, "The threshold was {threshold:g}."),
+        ({"tcs"}, "The smoothing level was: {smoothing}."),
+    ):
+        if wanted.intersection(names):
+            sentences.append(sentence.format(**settings))
+    if terms := dict.fromkeys(c.name for e in result for c in e.components if c.role == "other"):
+        sentences.append(f"Further random terms, not counted in h², were {listed(terms, 12)}.")
+    bounds = "kept at or above 0" if settings["constrain"] else "not constrained"
+    sentences.append(f"Variances were {bounds}, and intervals are 1.96 standard errors each way.")
+    if any(estimate.scale == "liability" for estimate in result):
+        sentences.append("Case-control results are on the liability scale (Lee et al. 2011).")
+    return " ".join(sentences)

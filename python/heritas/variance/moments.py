@@ -1,0 +1,175 @@
+"""Haseman-Elston and PCGC regression: products of traits on relatedness, over pairs of samples."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, Unpack
+
+import numpy as np
+
+from heritas import _core
+from heritas.arrays import Float32s, Floats
+from heritas.genotypes import Genotypes
+from heritas.memory import require_memory
+from heritas.relatedness import Grm
+from heritas.relatedness import grm as build_grm
+from heritas.runtime import using_threads
+from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
+from heritas.variance.ascertainment import liability_terms
+from heritas.variance.exact import exact_bytes, groups_by_rows
+from heritas.variance.greml import require_an_estimate
+from heritas.variance.inference import log_one_sided_p
+from heritas.variance.results import Estimate, Heritability
+from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares
+from heritas.variance.solution import Basis, Problem, explained_reason, unfit_reason
+from heritas.variance.terms import RelatednessLike, open_relatedness
+
+Regression = Literal["he", "pcgc"]
+
+
+def haseman_elston(
+    data: RelatednessLike,
+    pheno: TableLike,
+    *,
+    threads: int | None = None,
+    **study_options: Unpack[StudyOptions],
+) -> Heritability:
+    """Heritability by regressing y_i y_k on A_ik (Haseman and Elston 1972, Behav Genet 2:3).
+
+    It takes what `reml` takes. Covariates are projected out of the trait and of the GRMs. The SE
+    is a jackknife over samples, less the variance that it counts twice because a pair has two.
+    """
+    return _analyse(data, pheno, "he", threads, study_options)
+
+
+def pcgc(
+    data: RelatednessLike,
+    pheno: TableLike,
+    *,
+    threads: int | None = None,
+    **study_options: Unpack[StudyOptions],
+) -> Heritability:
+    """Liability-scale heritability in a case-control sample (Golan et al. 2014, PNAS 111:E5272).
+
+    Unlike REML it is unbiased when cases are oversampled. It needs `prevalence`. With covariates,
+    h2 is a share of the liability that they leave unexplained.
+    """
+    return _analyse(data, pheno, "pcgc", threads, study_options)
+
+
+def fit_moments(grms: Sequence[Grm], study: Study, method: Regression) -> tuple[Estimate, ...]:
+    """An estimate for each trait of a study, from GRMs on that study's samples."""
+    estimates = {design.trait: blank_estimate(design, method) for design in study.designs}
+
+    def is_refused(design: Design, reason: tuple[str, str] | None) -> bool:
+        if reason:
+            estimates[design.trait] = flagged(estimates[design.trait], *reason)
+        return bool(reason)
+
+    designs = [d for d in study.designs if not is_refused(d, _unfit_reason(d, len(grms), method))]
+    for group in groups_by_rows(designs):
+        rows, count = group[0].rows, len(grms)
+        job = f"Regression over the pairs of {len(rows):,} samples"
+        size = exact_bytes(len(study.samples), len(rows), count) + 2 * count * len(rows) ** 2
+        require_memory(size, job, "Use fewer samples (--keep), or more memory.")
+        basis = Basis.of(study.covariates, rows, group[0].columns)
+        own = [grm.without_counts().select_samples(rows) for grm in grms]
+        scales = np.array([grm.scale for grm in own])
+        shared = None
+        for design in group:
+            problem = Problem(design, basis)
+            if is_refused(design, explained_reason(problem)):
+                continue
+            if method == "he":
+                shared = shared or _PairRegression(own, basis.q, np.ones(len(rows)))
+                regression, y, variance = shared, problem.y, problem.unit**2
+            else:
+                y, factors = liability_terms(basis.q, design.y, design.prevalence or math.nan)
+                regression, variance = _PairRegression(own, basis.q, factors), 1.0
+            blank = estimates[design.trait]
+            estimates[design.trait] = regression.estimate(blank, y, variance, grms, scales)
+    return tuple(estimates.values())
+
+
+class _PairRegression:
+    """Least squares of y_i y_k on the pairs i > k, from each sample's sums over its own pairs."""
+
+    def __init__(self, grms: Sequence[Grm], basis: Floats, factors: Floats) -> None:
+        # The intercept is left in the GRMs, as in GCTA, and gets a regressor of its own. What
+        # the other covariates take from the residual goes into one more.
+        covariates, ones = basis[:, 1:], np.ones((len(basis), 1))
+        matrices = [_without(grm, covariates, factors) for grm in grms]
+        matrices.append(_core.update_packed(None, ones, ones, ones[:, 0]))
+        if covariates.size:
+            matrices.append(_core.update_packed(None, covariates, covariates, factors))
+        self._matrices = [Grm(values, grms[0].samples) for values in matrices]
+        sums = _core.off_diagonal_products(tuple(matrices))
+        places = np.zeros((len(matrices),) * 2, np.int64)
+        places[np.tril_indices(len(matrices))] = range(sums.shape[1])
+        self._own_normal = sums[:, np.maximum(places, places.T)]
+
+    def estimate(
+        self, blank: Estimate, y: Floats, variance: float, grms: Sequence[Grm], scales: Floats
+    ) -> Estimate:
+        samples, count = len(y), len(grms)
+        own_right = np.column_stack([y * (m @ y - m.diagonal * y) for m in self._matrices])
+        normal, right = self._own_normal.sum(axis=0) / 2, own_right.sum(axis=0) / 2
+        lengths = np.sqrt(normal.diagonal())
+        if not lengths.all() or np.linalg.cond(normal / np.outer(lengths, lengths)) > 1e9:
+            note = "Off their diagonals, the matrices are constant or cannot be told apart."
+            return flagged(blank, "not_identified", note)
+        inverse = np.linalg.inv(normal)
+        slopes = inverse @ right
+        without_each = np.linalg.solve(normal - self._own_normal, (right - own_right)[..., None])
+        jackknife = np.cov(without_each[..., 0].T, ddof=0)[:count, :count] * (samples - 1)
+        squares = ((y @ y) ** 2 - (y**4).sum()) / 2 - slopes @ right
+        ordinary = inverse[:count, :count] * squares / (math.comb(samples, 2) - len(slopes))
+        is_corrected = np.linalg.eigvalsh(jackknife - ordinary)[0] > 0
+        covariance = jackknife - ordinary * is_corrected
+
+        # The residual is what the terms leave of the trait's variance.
+        spread = np.vstack([np.eye(count), -scales]) * variance
+        values = spread @ slopes[:count] + np.append(np.zeros(count), variance)
+        variances = Variances(values, spread @ covariance @ spread.T, np.append(scales, 1))
+        estimate = with_shares(blank, grms, variances, 1.0 if blank.method == "pcgc" else None)
+        return replace(
+            estimate,
+            converged=True,
+            log10_p=log_one_sided_p(estimate.h2 / (estimate.se or math.nan)) / math.log(10),
+            details={
+                "slopes": slopes[:count],
+                "ordinary_se": np.sqrt(ordinary.diagonal()),
+                "plain_jackknife_se": np.sqrt(jackknife.diagonal()),
+            },
+        )
+
+
+def _without(grm: Grm, covariates: Floats, factors: Floats) -> Float32s:
+    """D C A C D, where C = I - Q Q' projects out the covariates and D holds the factors."""
+    product = grm @ covariates
+    half = covariates @ (covariates.T @ product) / 2 - product
+    left, right = np.hstack([covariates, half]), np.hstack([half, covariates])
+    return _core.update_packed(grm.values, left, right, factors)
+
+
+def _unfit_reason(design: Design, terms: int, method: Regression) -> tuple[str, str] | None:
+    if method == "pcgc" and not design.prevalence:
+        return "not_applicable", "PCGC is for case/control traits, and needs --prevalence."
+    return unfit_reason(design, terms + 2)
+
+
+def _analyse(
+    data: RelatednessLike,
+    pheno: TableLike,
+    method: Regression,
+    threads: int | None,
+    study_options: StudyOptions,
+) -> Heritability:
+    with using_threads(threads):
+        source = open_relatedness(data)
+        samples = source.samples if isinstance(source, Genotypes) else source[0].samples
+        study = prepare_study(samples, pheno, **study_options)
+        grms = [build_grm(source).without_counts()] if isinstance(source, Genotypes) else source
+        estimates = fit_moments(grms, study, method)
+    require_an_estimate(estimates)
+    return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)

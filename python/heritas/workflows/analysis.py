@@ -1,0 +1,33 @@
+"""The result of `heritas.h2`."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from heritas.ancestry import Pca
+from heritas.arrays import Floats, Indices
+from heritas.variance import Heritability
+
+
+class Histogram(NamedTuple):
+    counts: Indices
+    edges: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Analysis(Heritability):
+    """Estimates, each trait's leading method first, and a description of the cohort behind them."""
+
+    samples: int
+    variants: int
+    """Those left after quality control and the relatedness cutoff."""
+    expected_se: float
+    """Of a single-GRM h2 when all those samples have the trait (Visscher et al. 2014)."""
+    is_families: bool
+    pcs: Pca | None
+    relatedness: Histogram
+    """Of all pairs, before any relative was left out."""
+    maf_spectrum: Histogram
+
+    def to_dict(self) -> dict[str, Any]:
+        cohort = {name: getattr(self, name) for name in ("samples", "variants", "expected_se")}
+        return {**super().to_dict(), **cohort, "is_families": self.is_families}

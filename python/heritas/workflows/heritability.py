@@ -1,0 +1,222 @@
+"""The recommended analysis, from genotypes and traits to estimates (Evans et al. 2018)."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from heritas.arrays import Floats
+from heritas.errors import InputError, listed
+from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.relatedness import Grm
+from heritas.relatedness.build import require_grm_memory
+from heritas.runtime import progress, using_threads
+from heritas.study import Study, StudyOptions, TableLike, prepare_study
+from heritas.variance import Estimate
+from heritas.variance.ascertainment import is_ascertained
+from heritas.variance.greml import require_an_estimate
+from heritas.variance.shares import blank_estimate, flagged
+from heritas.variance.solution import unfit_reason
+from heritas.workflows.analysis import Analysis, Histogram
+from heritas.workflows.methods import METHODS
+from heritas.workflows.panel import Panel, varying
+from heritas.workflows.quality import apply_qc, chosen_limits
+from heritas.workflows.relatives import Relatives, settle_relatives
+from heritas.workflows.settings import Settings
+
+DEFAULT_PCS, SAMPLES_PER_PC = 10, 100
+# Beyond this, a 95% interval spans most of the range from 0 to 1.
+USEFUL_SE = 0.2
+
+
+def h2(
+    genotypes: GenotypesLike,
+    pheno: TableLike,
+    *,
+    method: str | Sequence[str] | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Analysis:
+    """SNP heritability with quality control, the handling of relatives, and PCs as covariates.
+
+    Args:
+        method: Names, or a comma list, from `heritas.workflows.methods.METHODS`. By default "ms"
+            and "ldms"; "threshold" in families; and before those "pcgc" for an ascertained trait
+            and "sc" in a sample too small for bins.
+        options: The fields of `heritas.workflows.settings.Settings`, and the keywords of
+            `heritas.study.prepare_study` such as `traits`, `covar`, `qcovar` and `prevalence`.
+
+    >>> from heritas.simulation import simulate_genotypes, simulate_traits
+    >>> genotypes = simulate_genotypes(1000, 3000)
+    >>> result = h2(genotypes, simulate_traits(genotypes, h2=0.5))
+    >>> [estimate.method for estimate in result]
+    ['ms', 'ldms']
+    """
+    names = _method_names(method)
+    settings, study_options = _split_options(options)
+    with using_threads(threads):
+        given = open_genotypes(genotypes)
+        study = prepare_study(
+            given.samples, pheno, groups=settings.random, environments=settings.gxe, **study_options
+        )
+        everyone, notes = _after_qc(given, study, settings)
+        relatives = settle_relatives(
+            everyone.common_grm,
+            settings.grm_cutoff,
+            everyone.pruned.shape[1],
+            _worth(everyone.bare_study),
+        )
+        everyone, panel = _panels(everyone, relatives)
+        relatedness, expected_se = _describe_pairs(everyone.common_grm, panel.common_grm)
+        notes += relatives.notes
+        if expected_se > USEFUL_SE:
+            notes.append(
+                f"The sample is too small for h2 to mean much: the expected SE is "
+                f"{expected_se:.2f}, and an SE of 0.05 would take about "
+                f"{_samples_for(panel, expected_se):,} samples."
+            )
+        if names is None:
+            names, reasons = _recommended(panel.bare_study, relatives, expected_se, settings)
+            notes += reasons
+        estimates = _run(names, everyone, panel, is_default=method is None)
+    require_an_estimate(estimates)
+    return Analysis(
+        estimates,
+        _recorded(settings, names, relatives, panel),
+        panel.genotypes.counts,
+        (*notes, *panel.common_grm.notes),
+        samples=panel.genotypes.shape[0],
+        variants=panel.genotypes.shape[1],
+        expected_se=expected_se,
+        is_families=relatives.is_families,
+        pcs=panel.axes,
+        relatedness=relatedness,
+        maf_spectrum=_maf_spectrum(panel.genotypes.summary.maf),
+    )
+
+
+def _method_names(method: str | Sequence[str] | None) -> list[str] | None:
+    if method is None:
+        return None
+    parts = method.split(",") if isinstance(method, str) else method
+    names = list(dict.fromkeys(part.strip().lower() for part in parts))
+    if unknown := [name for name in names or ["(none)"] if name not in METHODS]:
+        raise InputError(
+            f"There is no method {listed(unknown)}. Choose from {listed(METHODS, 20)}."
+        )
+    return names
+
+
+def _split_options(options: dict[str, Any]) -> tuple[Settings, StudyOptions]:
+    own = {item.name: options.pop(item.name) for item in fields(Settings) if item.name in options}
+    if unknown := set(options) - set(StudyOptions.__annotations__):
+        raise TypeError(f"h2() got an unexpected keyword argument {min(unknown)!r}")
+    return Settings(**own), StudyOptions(**options)  # type: ignore[typeddict-item]
+
+
+def _after_qc(given: Genotypes, study: Study, settings: Settings) -> tuple[Panel, list[str]]:
+    reasons = [unfit_reason(design, 1) for design in study.designs]
+    if all(reasons) and reasons[0]:
+        require_an_estimate([flagged(blank_estimate(study.designs[0], ""), *reasons[0])])
+    has_data = _worth(study) > 0
+    require_grm_memory(int(has_data.sum()), 1)
+    genotypes = given.select_samples(has_data, "no trait with all its covariates").autosomes()
+    genotypes, notes = apply_qc(genotypes, settings.qc)
+    study = study.select_samples(genotypes.samples.positions_in(study.samples))
+    return Panel(given, varying(genotypes), study, settings), notes
+
+
+def _worth(study: Study) -> Floats:
+    """For each sample, its number of traits, with a little more for being a case."""
+    worth = np.zeros(len(study.samples))
+    for design in study.designs:
+        worth[design.rows] += 1 + design.is_binary * design.y / 2
+    return worth
+
+
+def _panels(everyone: Panel, relatives: Relatives) -> tuple[Panel, Panel]:
+    """With relatives and without, each with its PCs to come."""
+    settings, pcs = everyone.settings, everyone.settings.pcs
+    if pcs is None:
+        usual = min(DEFAULT_PCS, int(relatives.kept.sum()) // SAMPLES_PER_PC)
+        pcs = 0 if relatives.is_families else usual
+    everyone = everyone.with_pcs(pcs)
+    if relatives.kept.all():
+        return everyone, everyone
+    step, mac = f"related above {relatives.cutoff:g}", chosen_limits(settings.qc).get("mac")
+    return everyone, everyone.without_relatives(relatives.kept, step, mac)
+
+
+def _recommended(
+    study: Study, relatives: Relatives, expected_se: float, settings: Settings
+) -> tuple[list[str], list[str]]:
+    """The methods to run by default, the leading one first, and the reasons for any change."""
+    names, reasons = ["ms", "ldms"] if settings.annotations is None else ["ms"], []
+    has_own_bins = settings.bins is not None or settings.annotations is not None
+    if relatives.is_families:
+        names = ["threshold", "sc", *["ms"] * has_own_bins]
+        reasons.append(
+            "The GRM was fitted with its thresholded twin, which separates what the variants tag "
+            "from what else close relatives share. sc, which mixes the two, is shown beside it."
+        )
+    elif expected_se > USEFUL_SE:
+        names = ["sc", *names]
+        reasons.append("sc leads, since bins add noise that so small a sample cannot afford.")
+    if any(map(is_ascertained, study.designs)) and not relatives.is_families:
+        names = ["pcgc", *names]
+        reasons.append(
+            "Where cases are not sampled as in the population, pcgc leads: REML is then biased "
+            "downward, even on the liability scale."
+        )
+    return names, reasons
+
+
+def _run(names: list[str], everyone: Panel, panel: Panel, is_default: bool) -> tuple[Estimate, ...]:
+    by_method = []
+    with progress("Methods", len(names)) as advance:
+        for name in names:
+            method = METHODS[name]
+            by_method.append(method.fit(everyone if method.keeps_relatives else panel, name))
+            advance(1)
+    estimates = []
+    for design, *own in zip(panel.bare_study.designs, *by_method, strict=True):
+        if is_default and not is_ascertained(design):
+            own = [estimate for estimate in own if estimate.method != "pcgc"]
+        estimates += own
+    return tuple(estimates)
+
+
+def _describe_pairs(everyone: Grm, analysed: Grm) -> tuple[Histogram, float]:
+    """The histogram of relatedness, and the expected SE that its spread implies."""
+    spread = analysed.off_diagonal_sd
+    expected_se = float(np.sqrt(2) / (len(analysed) * spread)) if spread else np.inf
+    return Histogram(*everyone.off_diagonal_histogram(120)), expected_se
+
+
+def _samples_for(panel: Panel, expected_se: float) -> int:
+    return int(float(f"{min(panel.genotypes.shape[0] * expected_se / 0.05, 1e9):.2g}"))
+
+
+def _maf_spectrum(maf: Floats) -> Histogram:
+    return Histogram(*np.histogram(maf, np.geomspace(min(maf.min(), 0.01) * 0.999, 0.5, 41)))
+
+
+def _recorded(
+    settings: Settings, names: list[str], relatives: Relatives, panel: Panel
+) -> dict[str, Any]:
+    """The settings as they were resolved, with tables and arrays named rather than copied."""
+    record = dict(vars(settings))
+    for name in "bins", "annotations":
+        if isinstance(record[name], str | os.PathLike):
+            record[name] = os.fspath(record[name])
+        elif record[name] is not None:
+            record[name] = "given in memory"
+    return record | {
+        "method": names,
+        "qc": chosen_limits(settings.qc),
+        "grm_cutoff": relatives.cutoff,
+        "pcs": 0 if panel.axes is None else len(panel.axes.eigenvalues),
+        "covariates": panel.bare_study.covariate_names[1:],
+    }

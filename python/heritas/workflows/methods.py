@@ -1,0 +1,124 @@
+"""The estimators that `heritas h2` can run, each as a function of a panel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from heritas.errors import InputError
+from heritas.ld import thin
+from heritas.relatedness import Grm, VariantModel, component_grms, related_pairs, threshold_grm
+from heritas.relatedness.bins import ld_bins
+from heritas.relatedness.build import Scaling
+from heritas.relatedness.treelets import threshold_by_subsampling
+from heritas.variance import Estimate, fit_reml
+from heritas.variance.moments import fit_moments
+from heritas.variance.power import profile_power
+from heritas.variance.shares import blank_estimate, flagged
+from heritas.variance.treelets import fit_smoothed
+from heritas.workflows.panel import Panel
+
+Estimates = tuple[Estimate, ...]
+
+
+@dataclass(frozen=True)
+class Method:
+    fit: Callable[[Panel, str], Estimates]
+    """Takes the panel and the method's name."""
+    description: str
+    """For the methods paragraph of a report, with the citation."""
+    keeps_relatives: bool = False
+
+
+def _reml(panel: Panel, name: str, grms: list[Grm]) -> Estimates:
+    terms = [*grms, *panel.other_terms]
+    return fit_reml(terms, panel.study, method=name, constrain=panel.settings.constrain)
+
+
+def _reml_on_model(
+    panel: Panel, name: str, model: VariantModel, scaling: Scaling = "gcta"
+) -> Estimates:
+    return _reml(panel, name, component_grms(panel.genotypes, model, scaling=scaling))
+
+
+def _single(panel: Panel, name: str) -> Estimates:
+    return _reml(panel, name, [panel.common_grm])
+
+
+def _stratified(panel: Panel, name: str) -> Estimates:
+    return _reml_on_model(panel, name, panel.binned_model)
+
+
+def _ld_stratified(panel: Panel, name: str) -> Estimates:
+    if panel.settings.annotations is not None:
+        raise InputError("ldms cannot split annotations by LD. Use --method ms, or give --bins.")
+    bins = ld_bins(panel.bins, panel.ld_scores, panel.settings.ld_bins)
+    return _reml_on_model(panel, name, VariantModel.from_labels(bins))
+
+
+def _ldak(panel: Panel, name: str) -> Estimates:
+    genotypes, settings = panel.genotypes, panel.settings
+    model = panel.binned_model if name == "ldak-ms" else VariantModel.single(genotypes.shape[1])
+    model = model.weighted(thin(genotypes) if name == "ldak-thin" else panel.ldak_weights)
+    if settings.power != "profile":
+        return _reml_on_model(panel, name, model.weighted(power=settings.power), "ldak")
+    others, constrain = panel.other_terms, settings.constrain
+    return profile_power(
+        genotypes, model, panel.study, others=others, method=name, constrain=constrain
+    )
+
+
+def _thresholded(panel: Panel, name: str) -> Estimates:
+    grm, cutoff = panel.common_grm, panel.settings.threshold
+    if len(related_pairs(grm, cutoff)) == 0:
+        note = f"No pair is related above {cutoff:g}, so there is no thresholded GRM to fit."
+        blanks = (blank_estimate(design, name) for design in panel.bare_study.designs)
+        return tuple(flagged(blank, "not_applicable", note) for blank in blanks)
+    return tuple(map(_with_total, _reml(panel, name, [grm, threshold_grm(grm, cutoff)])))
+
+
+def _with_total(estimate: Estimate) -> Estimate:
+    if not estimate.components:
+        return estimate
+    note = (
+        "h2 is what the variants tag. The total adds what close relatives share beyond that, which "
+        "includes any common environment."
+    )
+    return replace(estimate, notes=(*estimate.notes, note))
+
+
+def _smoothed(panel: Panel, name: str) -> Estimates:
+    settings = panel.settings
+    if panel.other_terms:
+        raise InputError("tcs fits one GRM, so it cannot take further random terms.")
+    level: float | None
+    if settings.smoothing == "subsampling":
+        level = threshold_by_subsampling(panel.common, seed=settings.seed).threshold
+    else:
+        level = None if settings.smoothing == "likelihood" else settings.smoothing
+    return fit_smoothed(
+        panel.common_grm, panel.study, threshold=level, constrain=settings.constrain
+    )
+
+
+def _haseman_elston(panel: Panel, _: str) -> Estimates:
+    return fit_moments([panel.common_grm, *panel.other_terms], panel.study, "he")
+
+
+def _pcgc(panel: Panel, _: str) -> Estimates:
+    grms = component_grms(panel.genotypes, panel.binned_model)
+    return fit_moments([*grms, *panel.other_terms], panel.study, "pcgc")
+
+
+METHODS = {
+    "sc": Method(_single, "GREML with one GRM of common variants (Yang et al. 2010)"),
+    "ms": Method(_stratified, "GREML with a GRM for each bin of variants (Lee et al. 2013)"),
+    "ldms": Method(_ld_stratified, "GREML with each bin split by LD score (Yang et al. 2015)"),
+    "ldak": Method(_ldak, "GREML with LD-weighted variants (Speed et al. 2012)"),
+    "ldak-ms": Method(_ldak, "GREML with LD-weighted variants in bins (Speed et al. 2012)"),
+    "ldak-thin": Method(_ldak, "GREML on variants thinned at r² 0.98 (Speed et al. 2020)"),
+    "threshold": Method(
+        _thresholded, "GREML with a GRM and its thresholded twin (Zaitlen et al. 2013)", True
+    ),
+    "tcs": Method(_smoothed, "GREML with a treelet-smoothed GRM (Crossett et al. 2013)", True),
+    "he": Method(_haseman_elston, "Haseman-Elston regression (Haseman and Elston 1972)"),
+    "pcgc": Method(_pcgc, "PCGC regression with a GRM for each bin (Golan et al. 2014)"),
+}

@@ -1,0 +1,148 @@
+"""Samples and variants that are ready to analyse, and the work that methods share on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from heritas.ancestry import Pca, pca
+from heritas.ancestry.result import pc_names
+from heritas.arrays import Floats, Mask
+from heritas.errors import InputError
+from heritas.genotypes import Genotypes
+from heritas.io.ldscores import read_annotations
+from heritas.io.variant_values import read_labels
+from heritas.ld import is_placed, ldak_weights, ldscore, prune
+from heritas.relatedness import Grm, VariantModel, grm, group_matrix, interaction_grm
+from heritas.relatedness.bins import SMALLEST_BIN, maf_bins
+from heritas.study import Study
+from heritas.workflows.settings import Settings
+
+PRUNING_MAF = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Each property is computed when a method first needs it."""
+
+    given: Genotypes
+    """What the user passed, to which their labels and annotations refer."""
+    genotypes: Genotypes
+    """Autosomal, and past quality control."""
+    bare_study: Study
+    settings: Settings
+    pcs: int = 0
+    wider: "Panel | None" = None
+    """The panel from which relatives were taken to make this one."""
+
+    @cached_property
+    def common_grm(self) -> Grm:
+        if self.wider is None:
+            return grm(self.common).without_counts()
+        return self.wider.common_grm.select_samples(
+            self.genotypes.samples.positions_in(self.wider.genotypes.samples)
+        )
+
+    @cached_property
+    def common(self) -> Genotypes:
+        return _above(self.genotypes, self.settings.common_maf)
+
+    @cached_property
+    def pruned(self) -> Genotypes:
+        if self.wider is not None:
+            is_kept = np.isin(self.genotypes.variant_index, self.wider.pruned.variant_index)
+            return self.genotypes.select_variants(is_kept)
+        candidates = _above(self.genotypes, PRUNING_MAF)
+        # Unplaced variants cannot be pruned, so a few of them would dominate the rest.
+        if (placed := is_placed(candidates)).mean() > 0.5:
+            candidates = candidates.select_variants(placed)
+        return candidates.select_variants(prune(candidates))
+
+    @cached_property
+    def axes(self) -> Pca | None:
+        count = min(self.pcs, self.pruned.shape[1]) if self.pcs else 0
+        return pca(self.pruned, pcs=count) if count else None
+
+    @cached_property
+    def study(self) -> Study:
+        """With the PCs among its covariates."""
+        if self.axes is None:
+            return self.bare_study
+        vectors = self.axes.eigenvectors
+        return self.bare_study.with_covariates(pc_names(vectors.shape[1]), vectors)
+
+    @cached_property
+    def bins(self) -> pd.Categorical:
+        """The user's bins, or else MAF bins."""
+        choice = self.settings.bins
+        if choice is None:
+            return maf_bins(self.genotypes.summary.maf, self.settings.maf_bins)
+        if isinstance(choice, str) and choice == "chromosome":
+            labels = "chr " + self.genotypes.variants.chromosome.str.removeprefix("chr")
+        else:
+            labels = read_labels(choice, self.given.variants, "bins")
+            labels = labels.iloc[self.genotypes.variant_positions_in(self.given)]
+        if labels.isna().all():
+            raise InputError("No variant that passed quality control has a bin.")
+        return pd.Categorical(labels, labels.dropna().unique())
+
+    @cached_property
+    def binned_model(self) -> VariantModel:
+        if self.settings.annotations is None:
+            return VariantModel.from_labels(self.bins)
+        chosen = self.genotypes.variant_positions_in(self.given)
+        table = read_annotations(self.settings.annotations, self.given.variants, chosen)
+        return VariantModel.from_annotations(table)
+
+    @cached_property
+    def ld_scores(self) -> Floats:
+        """NaN for a variant without a position."""
+        if not is_placed(self.genotypes).any():
+            return np.full(self.genotypes.shape[1], np.nan)
+        return ldscore(self.genotypes, window_kb=self.settings.ld_window_kb).scores
+
+    @cached_property
+    def ldak_weights(self) -> Floats:
+        return ldak_weights(self.genotypes)
+
+    @cached_property
+    def other_terms(self) -> Sequence[Grm]:
+        """The random terms that every model gets besides its own."""
+        settings, study, terms = self.settings, self.bare_study, []
+        if settings.x_chromosome:
+            rows = self.genotypes.samples.positions_in(self.given.samples)
+            on_x = _above(self.given.select_samples(rows).x_chromosome(), settings.common_maf)
+            terms.append(grm(on_x, coding="x").without_counts())
+        if settings.dominance:
+            terms.append(grm(self.common, coding="dominance").without_counts())
+        for name, labels in study.environments.items():
+            terms.append(interaction_grm(self.common_grm, labels, f"G x {name}"))
+        for name, labels in study.groups.items():
+            terms.append(group_matrix(study.samples, labels, name))
+        return terms
+
+    def with_pcs(self, pcs: int) -> "Panel":
+        """The panel with so many PCs as covariates, keeping the work that does not use them."""
+        panel = replace(self, pcs=pcs)
+        vars(panel).update(common_grm=self.common_grm, pruned=self.pruned)
+        return panel
+
+    def without_relatives(self, kept: Mask, step: str, mac: float | None) -> "Panel":
+        genotypes = varying(self.genotypes.select_samples(kept, step).filter(mac=mac))
+        study = self.bare_study.select_samples(kept)
+        return Panel(self.given, genotypes, study, self.settings, self.pcs, self)
+
+
+def varying(genotypes: Genotypes) -> Genotypes:
+    varies = genotypes.summary.variance > 0
+    if not varies.any():
+        raise InputError("No variant is left that varies among the samples.")
+    return genotypes.select_variants(varies, None if varies.all() else "constant")
+
+
+def _above(genotypes: Genotypes, maf: float) -> Genotypes:
+    """The variants of at least that MAF, or all if they are too few."""
+    is_common = genotypes.summary.maf >= maf
+    return genotypes.select_variants(is_common) if is_common.sum() >= SMALLEST_BIN else genotypes
