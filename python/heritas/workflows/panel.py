@@ -56,7 +56,7 @@ class Panel:
             return self.genotypes.select_variants(is_kept)
         candidates = _above(self.genotypes, PRUNING_MAF)
         # Unplaced variants cannot be pruned, so a few of them would dominate the rest.
-        if (placed := is_placed(candidates)).mean() > 0.5:
+        if (placed := is_placed(candidates.variants)).mean() > 0.5:
             candidates = candidates.select_variants(placed)
         return candidates.select_variants(prune(candidates))
 
@@ -99,7 +99,7 @@ class Panel:
     @cached_property
     def ld_scores(self) -> Floats:
         """NaN for a variant without a position."""
-        if not is_placed(self.genotypes).any():
+        if not is_placed(self.genotypes.variants).any():
             return np.full(self.genotypes.shape[1], np.nan)
         return ldscore(self.genotypes, window_kb=self.settings.ld_window_kb).scores
 
