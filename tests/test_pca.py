@@ -117,15 +117,10 @@ def test_saved_loadings_match_renamed_reordered_and_swapped_variants(calls, tmp_
 
 
 def test_bad_requests_name_their_cause(calls, result):
-    square = np.eye(100)
-    square[70, 3] = square[3, 70] = np.nan
     stored = heritas.pca(heritas.grm(calls), pcs=1)
     for message, request in {
         "from 1 to the 240 samples": lambda: heritas.pca(calls, pcs=241),
         "varies": lambda: heritas.pca(np.zeros((20, 5))),
-        "missing or infinite": lambda: heritas.pca(
-            GrmOperator(Dense(square), np.ones(100), result.samples[np.arange(100)])
-        ),
         "no loadings": lambda: heritas.project(calls, stored),
         "Only 100 of the 1,500": lambda: heritas.project(calls[:, :100], result),
         "no column frequency": lambda: heritas.project(

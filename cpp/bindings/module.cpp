@@ -10,6 +10,7 @@ void bind_relatedness(py::module_&);
 void bind_reml(py::module_&);
 void bind_ld(py::module_&);
 void bind_operators(py::module_&);
+void bind_stochastic(py::module_&);
 void bind_relatives(py::module_&);
 
 }  // namespace heritas::bindings
@@ -33,5 +34,6 @@ PYBIND11_MODULE(_core, module) {
   bind_reml(module);
   bind_ld(module);
   bind_operators(module);
+  bind_stochastic(module);
   bind_relatives(module);
 }

@@ -3,8 +3,8 @@
 #include <pybind11/functional.h>
 
 #include "heritas/genotypes/product/matrix.hpp"
+#include "heritas/linalg/adapters.hpp"
 #include "heritas/linalg/lanczos.hpp"
-#include "heritas/linalg/rescaled.hpp"
 
 namespace heritas::bindings {
 namespace {
@@ -97,6 +97,15 @@ void bind_operators(py::module_& module) {
              require(scale.size() == inner->size() && shift.size() == inner->size(),
                      "each row needs a scale and a shift");
              return std::make_shared<Rescaled>(inner, std::move(scale), std::move(shift));
+           }),
+           py::keep_alive<1, 2>());
+
+  py::class_<Restricted, Operator, std::shared_ptr<Restricted>>(module, "Restricted")
+      .def(py::init([](py::handle object, const Array<std::int64_t>& rows) {
+             const auto inner = operator_of(object);
+             require_indices(rows, inner->size());
+             return std::make_shared<Restricted>(
+                 inner, std::vector(rows.data(), rows.data() + rows.size()));
            }),
            py::keep_alive<1, 2>());
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from heritas.io.tables import read_table
     from heritas.ld import ldscore
     from heritas.relatedness import Grm, grm, merge_grms, read_grm
-    from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, reml
+    from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
     from heritas.workflows import Analysis, h2
 
 # Each name is imported on first use, so that the command line starts without pandas.
@@ -31,6 +31,7 @@ _HOMES = {
     "pca": "ancestry",
     "pcgc": "variance",
     "project": "ancestry",
+    "randomised_he": "variance",
     "read_grm": "relatedness",
     "read_table": "io.tables",
     "reml": "variance",
@@ -53,6 +54,7 @@ __all__ = [
     "pca",
     "pcgc",
     "project",
+    "randomised_he",
     "read_grm",
     "read_table",
     "reml",

@@ -79,6 +79,29 @@ def nonnegative_weights(
     ends: Indices, values: Floats, starts: Indices, stops: Indices, /
 ) -> list[Floats]: ...
 
+# Stochastic REML
+class StochasticFit(TraitFit):
+    error_covariance: Floats
+    likelihood_error: float
+    probes: int
+    nested_log_likelihood: float | None
+
+def first_probes(components: int, /) -> int: ...
+def fit_stochastic(
+    components: tuple[_OperatorLike, ...],
+    traces: Floats,
+    basis: Floats,
+    traits: Floats,
+    *,
+    constrain: bool,
+    is_absent: list[bool],
+    accuracy: float,
+    seed: int,
+    dimensions: int,
+    runs: int,
+    on_pass: Callable[[], None],
+) -> list[StochasticFit]: ...
+
 # Operators
 class _OperatorLike(Protocol):
     @property
@@ -95,6 +118,9 @@ class PackedSymmetric(Operator):
 
 class Rescaled(Operator):
     def __init__(self, inner: _OperatorLike, scale: Floats, shift: Floats, /) -> None: ...
+
+class Restricted(Operator):
+    def __init__(self, inner: _OperatorLike, rows: Indices, /) -> None: ...
 
 class GenotypeBlock: ...
 

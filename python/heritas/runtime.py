@@ -60,3 +60,9 @@ def progress(description: str, total: float | None = None) -> AbstractContextMan
     """A step of long work. It yields a function to call with each amount that is done."""
     reporter = _reporter.get()
     return reporter(description, total) if reporter else nullcontext(lambda _: None)
+
+
+def checked_seed(seed: int) -> int:
+    if not 0 <= seed < 2**63:
+        raise InputError(f"The seed must be a whole number from 0 to 2^63 - 1, not {seed}.")
+    return seed

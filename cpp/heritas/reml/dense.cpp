@@ -190,15 +190,9 @@ TraitFit DenseReml::fit(const Vector& y, bool constrain) {
 std::optional<double> DenseReml::nested_log_likelihood(const Vector& y, bool constrain,
                                                        const Fit& full,
                                                        const std::vector<bool>& is_absent) {
-  // The start is where the full fit's quadratic model peaks once those components are 0.
-  Vector absent(is_absent.size());
-  for (Index i = 0; i < absent.size(); ++i) absent[i] = is_absent[i];
-  const Matrix among_absent = absent.asDiagonal() * full.covariance * absent.asDiagonal();
-  Vector start = full.parameters - full.covariance * pseudo_inverse(among_absent) * full.parameters;
-  start = start.cwiseProduct(Vector::Ones(absent.size()) - absent);
-
   Likelihood likelihood(*this, y);
-  FitOptions options = variance_options(start, likelihood.total_variance(), constrain);
+  FitOptions options =
+      variance_options(nested_start(full, is_absent), likelihood.total_variance(), constrain);
   options.start = options.start.cwiseMax(options.lower);
   options.is_fixed = is_absent;
   // The likelihood errs by only half the square of these.

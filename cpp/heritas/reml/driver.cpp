@@ -174,6 +174,15 @@ Fit maximise(Evaluator& evaluator, const FitOptions& options) {
   return Search(evaluator, options).run();
 }
 
+Vector nested_start(const Fit& full, const std::vector<bool>& is_absent) {
+  Vector absent(is_absent.size());
+  for (Index i = 0; i < absent.size(); ++i) absent[i] = is_absent[i];
+  const Matrix among_absent = absent.asDiagonal() * full.covariance * absent.asDiagonal();
+  const Vector start =
+      full.parameters - full.covariance * pseudo_inverse(among_absent) * full.parameters;
+  return start.cwiseProduct(Vector::Ones(absent.size()) - absent);
+}
+
 Matrix pseudo_inverse(const Matrix& matrix) {
   const Vector scales = matrix.diagonal().unaryExpr(
       [](double value) { return value > 0 ? 1 / std::sqrt(value) : 0; });

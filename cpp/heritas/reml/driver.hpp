@@ -56,6 +56,9 @@ FitOptions variance_options(Vector start, double total_variance, bool constrain)
 
 Fit maximise(Evaluator& evaluator, const FitOptions& options);
 
+// Where a fit's quadratic model peaks once the parameters marked absent are 0.
+Vector nested_start(const Fit& full, const std::vector<bool>& is_absent);
+
 // The inverse of a semidefinite matrix on the directions that it determines, whatever their units.
 Matrix pseudo_inverse(const Matrix& matrix);
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
 from heritas.errors import InputError
+from heritas.runtime import checked_seed
 from heritas.samples import Samples
 
 KMEANS_STARTS = 10
@@ -44,6 +46,27 @@ class Pca:
     def variance_shares(self) -> Floats:
         return self.eigenvalues / self.trace if self.trace else np.zeros_like(self.eigenvalues)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = (
+            f"The PCs had not converged after {self.passes:,} passes; the largest relative "
+            f"residual is {self.residuals.max():.1e}."
+        )
+        return () if self.converged else (note,)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the vectors and loadings."""
+        names = (
+            "counts",
+            "notes",
+            "eigenvalues",
+            "variance_shares",
+            "residuals",
+            "converged",
+            "passes",
+        )
+        return {"samples": len(self.samples)} | {name: getattr(self, name) for name in names}
+
     def to_frame(self) -> pd.DataFrame:
         """FID, IID and a column for each PC."""
         return score_table(self.samples, self.eigenvectors)
@@ -64,7 +87,7 @@ class Pca:
                 f"The number of subsets must be from 1 to the {distinct:,} distinct samples, "
                 f"not {count}."
             )
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(checked_seed(seed))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "One of the clusters is empty")  # Another start wins.
             fits = [kmeans2(points, count, 50, minit="++", seed=rng) for _ in range(KMEANS_STARTS)]

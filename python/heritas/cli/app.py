@@ -10,7 +10,9 @@ from heritas.cli.demo import demo
 from heritas.cli.grm import grm
 from heritas.cli.h2 import h2
 from heritas.cli.ldscore import ldscore, prune, thin, weights
+from heritas.cli.pca import pca
 from heritas.cli.reml import reml
+from heritas.cli.rhe import rhe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -23,6 +25,8 @@ for command in (
     prune,
     thin,
     weights,
+    rhe,
+    pca,
 ):
     app.command(no_args_is_help=command is not demo)(as_command(command))
 

@@ -20,6 +20,11 @@ limit = partial(option, panel="Filters")
 stored = partial(option, panel="Stored GRMs")
 trait = partial(option, panel="Traits and covariates")
 
+ComponentsOption = Annotated[
+    str | None, option("Variant IDs and the component of each.", metavar="FILE")
+]
+SeedOption = Annotated[int, option("Of the random numbers.", panel="Run")]
+
 
 @dataclass
 class GenotypeOptions:

@@ -1,10 +1,16 @@
 """heritas reml"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from heritas.cli.command import Run, comma_list, option
 from heritas.cli.estimates import WriteSamples, report_estimates
-from heritas.cli.inputs import GenotypeOptions, GrmOptions, PhenotypeOptions
+from heritas.cli.inputs import (
+    ComponentsOption,
+    GenotypeOptions,
+    GrmOptions,
+    PhenotypeOptions,
+    SeedOption,
+)
 
 
 def reml(
@@ -12,6 +18,12 @@ def reml(
     genotypes: GenotypeOptions,
     stored: GrmOptions,
     phenotypes: PhenotypeOptions,
+    components: ComponentsOption = None,
+    solver: Annotated[
+        Literal["auto", "exact", "stochastic"],
+        option("auto takes the stochastic one when the exact one would be slow or not fit."),
+    ] = "auto",
+    seed: SeedOption = 0,
     constrain: Annotated[bool, option("Keep variances at or above 0.", "--constrain")] = False,
     lrt: Annotated[
         str | None,
@@ -32,10 +44,14 @@ def reml(
     result = heritas.reml(
         stored.open(genotypes, phenotypes),
         phenotypes.pheno,
+        components=components,
+        solver=solver,
+        seed=seed,
         constrain=constrain,
         lrt=comma_list(lrt),
         **phenotypes.study_options(),
     )
+    run.report({}, result.settings["solver_reason"])
     report_estimates(run, result, write_samples)
     if len(result) == 1:
         run.out.path(".hsq").write_text(hsq_text(result[0]), encoding="utf-8")

@@ -1,6 +1,6 @@
 """GRMs as solvers see them: a size and a product, whether or not the entries are ever stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -8,13 +8,12 @@ import numpy as np
 from heritas import _core
 from heritas.arrays import Floats, Indices
 from heritas.counts import FilterCount
-from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.genotypes.matrix import GenotypeMatrix, block_bytes
 from heritas.memory import INTERPRETER_BYTES, memory_budget
-from heritas.relatedness.matrix import Grm
+from heritas.relatedness.matrix import Grm, Role
 from heritas.relatedness.model import VariantModel
-from heritas.runtime import Advance
+from heritas.runtime import Advance, using_threads
 from heritas.samples import Samples
 
 TABLE_BYTES_PER_ROW = 400
@@ -39,18 +38,30 @@ class GrmOperator:
     samples: Samples = field(repr=False)
     name: str = "G"
     counts: tuple[FilterCount, ...] = ()
+    notes: tuple[str, ...] = ()
+    role: Role = "additive"
+    variants: int | None = None
+    kept_bytes: int = 0
+    passing_bytes: int = 0
+    """Solvers leave room for these: the memory that it holds, and that it needs for a product."""
 
     def __len__(self) -> int:
         return len(self.samples)
 
+    def __matmul__(self, block: Floats) -> Floats:
+        with using_threads():
+            return self.matrix.multiply(np.ascontiguousarray(block, np.float64))
+
     @classmethod
     def stored(cls, grm: Grm) -> Self:
         matrix = _core.PackedSymmetric(grm.values)
-        return cls(matrix, grm.diagonal.astype(np.float64), grm.samples, grm.name, grm.counts)
+        labels = grm.name, grm.counts, grm.notes, grm.role, grm.variants
+        return cls(matrix, grm.diagonal.astype(np.float64), grm.samples, *labels)
 
     @classmethod
     def of_genotypes(cls, z: GenotypeMatrix, name: str = "G") -> Self:
-        return cls.of_sums(z.core, *z.sample_sums(), z.genotypes, name)
+        operator = cls.of_sums(z.core, *z.sample_sums(), z.genotypes, name)
+        return replace(operator, kept_bytes=z.kept_bytes, passing_bytes=passing_bytes(z.genotypes))
 
     @classmethod
     def of_sums(
@@ -64,12 +75,23 @@ class GrmOperator:
         diagonal = squares / np.maximum(called, 1)
         scale = _row_scales(called, genotypes.summary.called)
         matrix = _core.Rescaled(products, scale, diagonal - scale**2 * squares)
-        return cls(matrix, diagonal, genotypes.samples, name, genotypes.counts)
+        variants = genotypes.shape[1]
+        return cls(matrix, diagonal, genotypes.samples, name, genotypes.counts, variants=variants)
+
+
+def on_rows(grm: Grm | GrmOperator, rows: Indices) -> GrmOperator:
+    """The operator on some samples, in ascending order, with no new centring."""
+    if isinstance(grm, Grm):
+        return GrmOperator.stored(grm.without_counts().select_samples(rows))
+    if len(rows) == len(grm):
+        return grm
+    matrix = _core.Restricted(grm.matrix, rows)
+    return replace(grm, matrix=matrix, diagonal=grm.diagonal[rows], samples=grm.samples[rows])
 
 
 @dataclass(frozen=True)
 class Watched:
-    """A GRM's operator that reports each pass, and refuses entries that are not numbers."""
+    """A GRM's operator that reports each pass."""
 
     grm: GrmOperator
     advance: Advance
@@ -79,11 +101,8 @@ class Watched:
         return len(self.grm)
 
     def multiply(self, block: Floats, /) -> Floats:
-        image = self.grm.matrix.multiply(block)
-        if not np.isfinite(image[:, :1]).all():
-            raise InputError(f"The GRM {self.grm.name} has missing or infinite entries.")
         self.advance(1)
-        return image
+        return self.grm @ block
 
 
 def standardised_components(
@@ -100,10 +119,15 @@ def standardised_components(
     return matrices
 
 
+def passing_bytes(genotypes: Genotypes) -> int:
+    """What it takes to stream these genotypes: their tables, and a block in its several forms."""
+    rows = len(genotypes.source.samples) + len(genotypes.source.variants)
+    return TABLE_BYTES_PER_ROW * rows + 4 * block_bytes(genotypes)
+
+
 def spare_bytes(genotypes: Genotypes) -> int:
-    """The budget, less what it takes to stream these genotypes."""
-    tables = TABLE_BYTES_PER_ROW * (len(genotypes.source.samples) + len(genotypes.source.variants))
-    return int(0.95 * memory_budget()) - INTERPRETER_BYTES - tables - 4 * block_bytes(genotypes)
+    """What is left for a solver and for kept genotypes."""
+    return memory_budget() - INTERPRETER_BYTES - passing_bytes(genotypes)
 
 
 def _row_scales(by_sample: Floats, by_variant: Indices) -> Floats:

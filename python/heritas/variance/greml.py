@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 
@@ -10,33 +10,51 @@ from heritas.arrays import Floats
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.relatedness import Grm
-from heritas.relatedness import grm as build_grm
-from heritas.runtime import progress, using_threads
+from heritas.relatedness.operator import GrmOperator
+from heritas.runtime import checked_seed, progress, using_threads
 from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
 from heritas.variance.exact import require_exact_memory, solve_exactly
 from heritas.variance.results import Estimate, Heritability, Predictions
 from heritas.variance.shares import blank_estimate, flagged
 from heritas.variance.solution import Solution, explained_reason, unfit_reason
-from heritas.variance.terms import RelatednessLike, open_relatedness, tested_terms
+from heritas.variance.solvers import Solver, choose_for_grms, model_matrices
+from heritas.variance.stochastic import solve_stochastically
+from heritas.variance.terms import (
+    ComponentsLike,
+    RelatednessLike,
+    open_model,
+    open_relatedness,
+    refuse_components,
+    tested_terms,
+)
 
 
 def reml(
     data: RelatednessLike,
     pheno: TableLike,
     *,
+    components: ComponentsLike | None = None,
     constrain: bool = False,
     lrt: str | int | Sequence[str | int] | None = None,
+    solver: Solver = "auto",
+    seed: int = 0,
     threads: int | None = None,
     **study_options: Unpack[StudyOptions],
 ) -> Heritability:
     """SNP heritability of each trait by GREML (Yang et al. 2010, Nature Genetics 42:565).
 
     Args:
-        data: A GRM; a list of them or a mapping from their names; or genotypes, whose GRM is
-            built. A prefix that names both a GRM and genotypes means the GRM.
+        data: A GRM; a list of them or a mapping from their names; or genotypes. A prefix that
+            names both a GRM and genotypes means the GRM.
         pheno: The traits: a path, a pandas object, or an array in the samples' order.
+        components: With genotypes: a label for each variant, a table of variant IDs and labels,
+            or a `VariantModel`. Variants without a label are left out.
         constrain: Keep variances at or above 0. That biases small ones upward.
         lrt: The components to test together, by name or number from 1. By default, all of h2.
+        solver: "stochastic" neither factors nor builds a GRM, and reports its Monte Carlo error
+            (after Loh et al. 2015, Nature Genetics 47:1385). "auto" takes it when "exact" would be
+            slow or would not fit in memory.
+        seed: Of the stochastic solver's probes.
         study_options: `traits`, `covar`, `qcovar`, `prevalence` and the other keywords of
             `heritas.study.prepare_study`.
 
@@ -48,27 +66,35 @@ def reml(
     """
     with using_threads(threads):
         source = open_relatedness(data)
-        samples = source.samples if isinstance(source, Genotypes) else source[0].samples
-        study = prepare_study(samples, pheno, **study_options)
+        grms: Sequence[Grm | GrmOperator]
         if isinstance(source, Genotypes):
-            _require_memory(study.designs, len(samples), 1)
-            source = [build_grm(source).without_counts()]
-        estimates = fit_reml(source, study, constrain=constrain, lrt=lrt)
+            study = prepare_study(source.samples, pheno, **study_options)
+            grms, choice = model_matrices(*open_model(source, components), study, solver)
+        else:
+            refuse_components(components)
+            study = prepare_study(source[0].samples, pheno, **study_options)
+            grms, choice = source, choose_for_grms(source, study, solver)
+        estimates = fit_reml(
+            grms, study, constrain=constrain, lrt=lrt, solver=choice.solver, seed=seed
+        )
     require_an_estimate(estimates)
-    settings = {"components": [grm.name for grm in source], "constrain": constrain}
-    notes = tuple(note for grm in source for note in grm.notes)
-    return Heritability(estimates, settings, source[0].counts, notes)
+    settings = {"components": [grm.name for grm in grms], "constrain": constrain}
+    settings |= {"solver": choice.solver, "solver_reason": str(choice)}
+    notes = tuple(note for grm in grms for note in grm.notes)
+    return Heritability(estimates, settings, grms[0].counts, notes)
 
 
 def fit_reml(
-    grms: Sequence[Grm],
+    grms: Sequence[Grm | GrmOperator],
     study: Study,
     *,
     method: str = "reml",
     constrain: bool = False,
     lrt: str | int | Sequence[str | int] | None = None,
+    solver: Solver = "exact",
+    seed: int = 0,
 ) -> tuple[Estimate, ...]:
-    """An estimate for each trait of a study, from GRMs on that study's samples."""
+    """An estimate for each trait of a study, from GRMs or operators on that study's samples."""
     tested = tested_terms([grm.name for grm in grms], [grm.role for grm in grms], lrt)
     estimates = {
         design.trait: flagged(blank_estimate(design, method), *reason)
@@ -76,10 +102,15 @@ def fit_reml(
         if (reason := unfit_reason(design, len(grms)))
     }
     designs = [design for design in study.designs if design.trait not in estimates]
-    _require_memory(designs, len(study.samples), len(grms))
+    task = study.covariates, designs, tested, constrain
+    if choose_for_grms(grms, study, solver).solver == "exact":
+        _require_memory(designs, len(study.samples), len(grms))
+        outcomes = solve_exactly(cast(Sequence[Grm], grms), *task)
+    else:
+        outcomes = solve_stochastically(grms, *task, checked_seed(seed))
     solutions = []
     with using_threads(), progress("REML", len(designs) if len(designs) > 1 else None) as advance:
-        for outcome in solve_exactly(grms, study.covariates, designs, tested, constrain):
+        for outcome in outcomes:
             if isinstance(outcome, Solution):
                 solutions.append(outcome)
             elif reason := explained_reason(outcome):
@@ -103,7 +134,9 @@ def _require_memory(designs: Sequence[Design], samples: int, grms: int) -> None:
     require_exact_memory(samples, max((len(design.rows) for design in designs), default=0), grms)
 
 
-def _predict(grms: Sequence[Grm], solutions: Sequence[Solution]) -> tuple[Floats, Floats]:
+def _predict(
+    grms: Sequence[Grm | GrmOperator], solutions: Sequence[Solution]
+) -> tuple[Floats, Floats]:
     """Each GRM's scale on each trait's samples, and the BLUPs, from one product with each GRM."""
     samples, count = len(grms[0]), len(solutions)
     projected, is_analysed = np.zeros((2, samples, count))

@@ -100,6 +100,11 @@ class Estimate:
         return float(10.0**self.log10_p)
 
     @property
+    def monte_carlo_error(self) -> float:
+        """The standard deviation of h2 over seeds; 0 for an exact method."""
+        return float(self.details.get("monte_carlo_error", 0))
+
+    @property
     def blups(self) -> pd.DataFrame:
         """FID, IID, and each component's predicted value for every sample."""
         if self.predictions is None:
@@ -157,6 +162,7 @@ class Heritability:
                 **{name: getattr(e, name) for name in ("trait", "method", "n", "h2", "se")},
                 **{"lower": e.interval[0], "upper": e.interval[1], "scale": e.scale, "p": e.p},
                 **{"log10_p": e.log10_p, "converged": e.converged, "flags": ",".join(e.flags)},
+                **{key: value for key, value in e.details.items() if key == "monte_carlo_error"},
             }
             for e in self
         )
@@ -183,6 +189,7 @@ class Heritability:
             {
                 **{"trait": e.trait, "method": e.method, "n": f"{e.n:,}"},
                 **{"h2": format_share(e.h2), "SE": format_share(e.se)},
+                "Monte Carlo error": f"{e.monte_carlo_error:.2g}" if e.monte_carlo_error else "",
                 "95% interval": " to ".join(map(format_share, e.interval)),
                 "total (SE)": f"{format_share(e.total_h2)} ({format_share(e.total_se)})"
                 * math.isfinite(e.total_h2),

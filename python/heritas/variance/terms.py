@@ -12,10 +12,14 @@ import pandas as pd
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.io.grm import grm_prefix
-from heritas.relatedness import Grm, GrmLike, read_grm
+from heritas.io.variant_values import VariantValues, read_labels
+from heritas.relatedness import Grm, GrmLike, VariantModel, read_grm
 from heritas.relatedness.transforms import on_shared_samples
 
 RelatednessLike: TypeAlias = GenotypesLike | GrmLike | Sequence[GrmLike] | Mapping[str, GrmLike]
+ComponentsLike: TypeAlias = VariantModel | VariantValues
+
+MOST_COMPONENTS = 200
 
 
 def open_relatedness(data: RelatednessLike) -> Genotypes | list[Grm]:
@@ -32,6 +36,40 @@ def open_relatedness(data: RelatednessLike) -> Genotypes | list[Grm]:
     if len({grm.name for grm in grms} - {"residual"}) < len(grms):
         grms = [replace(grm, name=f"{grm.name}{place + 1}") for place, grm in enumerate(grms)]
     return on_shared_samples([grm.without_counts() for grm in grms])
+
+
+def open_model(
+    genotypes: Genotypes, components: ComponentsLike | None
+) -> tuple[Genotypes, VariantModel]:
+    """The autosomal variants that vary, in one component or by label. A model is taken as it is."""
+    if isinstance(components, VariantModel):
+        return genotypes, components
+    view = genotypes.autosomes()
+    if components is not None:
+        labels = read_labels(components, genotypes.variants, "components")
+        has_label = labels.notna().to_numpy()[view.variant_positions_in(genotypes)]
+        view = view.select_variants(has_label, "in no component")
+    view = view.select_variants(view.summary.maf > 0, "monomorphic or never called")
+    if view.shape[1] == 0:
+        raise InputError("No variant is left that varies among the samples.")
+    if components is None:
+        return view, VariantModel.single(view.shape[1])
+    model = VariantModel.from_labels(
+        labels.iloc[view.variant_positions_in(genotypes)].convert_dtypes()
+    )
+    if len(model.names) > MOST_COMPONENTS:
+        raise InputError(
+            f"The variants' labels make {len(model.names):,} components, such as "
+            f"{listed(model.names)}, but at most {MOST_COMPONENTS} can be fitted."
+        )
+    return view, model
+
+
+def refuse_components(components: ComponentsLike | None) -> None:
+    if components is not None:
+        raise InputError(
+            "Components of variants need genotypes. Stored GRMs are one component each."
+        )
 
 
 def tested_terms(

@@ -1,0 +1,62 @@
+"""heritas pca"""
+
+from typing import Annotated
+
+from heritas.cli.command import Run, option
+from heritas.cli.inputs import GenotypeOptions, GrmOptions, SeedOption
+from heritas.errors import InputError
+
+
+def pca(
+    run: Run,
+    genotypes: GenotypeOptions,
+    stored: GrmOptions,
+    pcs: Annotated[int, option("The number of components.", "--pcs", "--pca")] = 10,
+    loadings: Annotated[bool, option("Write each variant's loadings.", "--loadings")] = False,
+    project: Annotated[
+        str | None, option("Place the samples on the PCs of these loadings.", metavar="FILE")
+    ] = None,
+    subsets: Annotated[
+        int | None, option("Split the samples into so many subsets of ancestry, by k-means.")
+    ] = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Find principal components of genotypes or a GRM, or project samples on earlier ones."""
+    import numpy as np
+    import pandas as pd
+
+    import heritas
+    from heritas.cli.terminal import counts_text
+    from heritas.io.output import write_tsv
+
+    source = stored.open(genotypes)
+    if isinstance(source, list) and (loadings or project):
+        raise InputError("--loadings and --project need genotypes, not a stored GRM.")
+    if project and not isinstance(source, list):
+        if loadings or subsets is not None:
+            raise InputError("--project finds no new PCs, so it takes no --loadings or --subsets.")
+        placed = heritas.project(source, project)
+        write_tsv(placed.to_frame(), run.out.path(".eigenvec"))
+        run.report(
+            {"counts": placed.counts, "samples": len(placed.samples), "variants": placed.variants},
+            counts_text(placed.counts),
+            f"Projected {len(placed.samples):,} samples, by {placed.variants:,} variants.",
+        )
+        return
+
+    if isinstance(source, list):
+        result = heritas.pca(source[0] if len(source) == 1 else heritas.merge_grms(source), pcs=pcs)
+    else:
+        result = heritas.pca(source, pcs=pcs)
+    np.savetxt(run.out.path(".eigenval"), result.eigenvalues, "%.7g")
+    write_tsv(result.to_frame().round(8), run.out.path(".eigenvec"))
+    if loadings and result.loadings is not None:
+        write_tsv(result.loadings, run.out.path(".loadings.tsv"))
+    table = pd.DataFrame({"PC": np.arange(pcs) + 1, "eigenvalue": result.eigenvalues.round(4)})
+    table["share of variance"] = result.variance_shares.round(5)
+    run.report(result.to_dict(), counts_text(result.counts), table, *result.notes)
+    if subsets is not None:
+        members = result.subsets(subsets, seed=seed)
+        write_tsv(members, run.out.path(".subsets.tsv"))
+        sizes = np.bincount(members.subset)[1:].tolist()
+        run.report({"subset_sizes": sizes}, f"Subsets of {', '.join(map(str, sizes))} samples.")
