@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from heritas.ancestry import Pca, pca, project
+    from heritas.cluster import using_cluster
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
     from heritas.ld import ldscore
-    from heritas.relatedness import Grm, grm, merge_grms, read_grm
+    from heritas.relatedness import Grm, grm, join_grm_parts, merge_grms, read_grm, write_grm
     from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
     from heritas.workflows import Analysis, h2
 
@@ -25,6 +26,7 @@ _HOMES = {
     "grm": "relatedness",
     "h2": "workflows",
     "haseman_elston": "variance",
+    "join_grm_parts": "relatedness",
     "ldscore": "ld",
     "merge_grms": "relatedness",
     "open_genotypes": "genotypes",
@@ -35,6 +37,8 @@ _HOMES = {
     "read_grm": "relatedness",
     "read_table": "io.tables",
     "reml": "variance",
+    "using_cluster": "cluster",
+    "write_grm": "relatedness",
 }
 
 __all__ = [
@@ -48,6 +52,7 @@ __all__ = [
     "grm",
     "h2",
     "haseman_elston",
+    "join_grm_parts",
     "ldscore",
     "merge_grms",
     "open_genotypes",
@@ -58,6 +63,8 @@ __all__ = [
     "read_grm",
     "read_table",
     "reml",
+    "using_cluster",
+    "write_grm",
 ]
 
 

@@ -35,6 +35,16 @@ def using_memory(limit: int | str | None = None) -> Iterator[None]:
         _limit.reset(token)
 
 
+def given_limit() -> int | None:
+    """The limit that the user has set, if any."""
+    return _limit.get()
+
+
+def table_bytes(rows: int) -> int:
+    """For the IDs and figures of so many samples and variants."""
+    return 400 * rows
+
+
 def memory_budget() -> int:
     """The bytes that a job may take: the least of the user's, the job's and the machine's limit."""
     return min(_limits())[0]

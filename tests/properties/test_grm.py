@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heritas
-from heritas.relatedness import Grm, VariantModel, build, component_grms
+from heritas.relatedness import Grm, VariantModel, component_grms, recipe
 from heritas.samples import Samples
 from twins import relatedness as twin
 from twins.genotypes import random_calls
@@ -47,7 +47,7 @@ def test_dosages(isa, seed, samples, variants, missing):
 
 
 def test_many_windows_tiles_and_batches_of_missing_calls(isa, monkeypatch):
-    monkeypatch.setattr(build, "WINDOW_VARIANTS", 11_000)
+    monkeypatch.setattr(recipe, "WINDOW_VARIANTS", 11_000)
     rng = np.random.default_rng(1)
     parts = [(11_000, 0.4, 0.02), (5000, 0.002, 0.05), (40_000 * ("512" in isa), 0.03, 0.001)]
     calls = np.hstack([random_calls(rng, 610, *part) for part in parts])

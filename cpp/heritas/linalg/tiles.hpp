@@ -32,4 +32,22 @@ inline Index tile_edge(Index size, Index largest, Index step) {
   return std::max(step, round_up(ceil_div(size, bands), step));
 }
 
+// Tiles that cover the rows [first, last) of a lower triangle, and perhaps a few rows before. All
+// start at multiples of `step`, and have at most `largest` rows and columns.
+struct BandTiles {
+  BandTiles(Index first, Index last, Index largest, Index step) {
+    const Index origin = first / step * step, rows = last - origin;
+    edge = origin < rows ? tile_edge(rows, largest, step)
+                         : round_up(ceil_div(rows, ceil_div(rows, largest)), step);
+    for (Index row = origin; row < last; row += edge)
+      for (Index column = 0; column < origin; column += edge)
+        tiles.push_back({row, std::min(edge, last - row), column, std::min(edge, origin - column)});
+    for (const Tile& tile : lower_tiles(rows, edge))
+      tiles.push_back({origin + tile.row, tile.rows, origin + tile.column, tile.columns});
+  }
+
+  Index edge;
+  std::vector<Tile> tiles;
+};
+
 }  // namespace heritas

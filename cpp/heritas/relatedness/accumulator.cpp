@@ -33,8 +33,8 @@ struct RareCoding {
 
 }  // namespace
 
-GrmAccumulator::GrmAccumulator(Index samples, float* values, float* counts)
-    : m_values(values, samples), m_both_missing(counts, samples), m_counts_pairs(counts) {}
+GrmAccumulator::GrmAccumulator(const TriangleBand& band, float* values, float* counts)
+    : m_values(values, band), m_both_missing(counts, band), m_counts_pairs(counts) {}
 
 void GrmAccumulator::add_calls(const Calls& calls, const double* means, const double* weights) {
   std::vector<std::int32_t> counts(4 * calls.variants);
@@ -119,6 +119,7 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
 
 void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedVariant> variants) {
   if (!m_counts_pairs) return;
+  count_missing_before_band(calls, variants);
   const double most_entries = sparse_share(false) * samples();
   std::vector<WeightedVariant> often;
   std::vector<Index> rows;
@@ -141,14 +142,35 @@ void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedV
   });
 }
 
+// A pair's count needs both samples' own, and the products leave only those of the band's rows.
+void GrmAccumulator::count_missing_before_band(const Calls& calls,
+                                               std::span<const WeightedVariant> variants) {
+  const Index first = m_values.band().first;
+  if (first == 0) return;
+  std::vector<std::vector<std::int32_t>> counts(thread_count());
+  parallel_for(ceil_div(std::ssize(variants), 64), [&](Index run, int worker) {
+    counts[worker].resize(samples());
+    for (Index index = 64 * run; index < std::min(64 * run + 64, std::ssize(variants)); ++index) {
+      if (variants[index].missing == 0) continue;
+      visit_calls(
+          calls, variants[index].row, [](auto word) { return places_of(missing_call, word); },
+          [own = counts[worker].data()](Index sample, int) { ++own[sample]; });
+    }
+  });
+  for (const auto& own : counts)
+    for (Index sample = 0; sample < std::min(first, std::ssize(own)); ++sample)
+      m_both_missing.diagonal(sample) += own[sample];
+}
+
 bool GrmAccumulator::finish() {
   m_scratch = {};
   m_dosages.flush();
   m_rare.flush();
   m_rarely_missing.flush();
-  parallel_triangle(samples(), [&](Index begin, Index end) {
+  const Index first = m_values.band().first;
+  parallel_ranges(m_values.band().last - first, 64, [&](Index begin, Index end) {
     simd::vectorised([&, missing = &m_both_missing.diagonal(0)](auto) {
-      for (Index row = begin; row < end; ++row) {
+      for (Index row = first + begin; row < first + end; ++row) {
         float* values = m_values.row(row);
         const double called = m_variants - std::rint(missing[row]);
         if (m_saw_missing) {

@@ -16,9 +16,10 @@ namespace heritas {
 
 class GrmAccumulator {
  public:
-  // `values` and `counts` are zeroed packed triangles. `counts` stays untouched while no call is
-  // missing. If it is null, N_ik is the number of variants for every pair.
-  GrmAccumulator(Index samples, float* values, float* counts);
+  // `values` and `counts` are the band's zeroed rows. `counts` stays untouched while no call is
+  // missing. If it is null, N_ik is the number of variants for every pair. Blocks hold every
+  // sample, so that a variant takes the same route in every band.
+  GrmAccumulator(const TriangleBand& band, float* values, float* counts);
   GrmAccumulator(const GrmAccumulator&) = delete;
 
   // Weights must be positive and finite.
@@ -29,10 +30,11 @@ class GrmAccumulator {
   // Leaves A in `values`, with 0 where N_ik = 0. Returns true if `counts` now holds N.
   bool finish();
 
-  Index samples() const { return m_values.samples(); }
+  Index samples() const { return m_values.band().samples; }
 
  private:
   void count_missing(const Calls& calls, std::span<const WeightedVariant> variants);
+  void count_missing_before_band(const Calls& calls, std::span<const WeightedVariant> variants);
 
   PairSums m_values, m_both_missing;
   bool m_counts_pairs, m_saw_missing = false;

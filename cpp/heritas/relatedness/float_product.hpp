@@ -12,16 +12,15 @@ namespace heritas {
 // Gathers standardised variants until there are enough to repay a pass over the pairs.
 class FloatProduct {
  public:
-  explicit FloatProduct(PairSums& sums) : m_sums(sums) {}
+  explicit FloatProduct(PairSums& sums);
 
   // dosages: rows of `samples` values, indexed by WeightedVariant::row.
   void add(const float* dosages, std::span<const WeightedVariant> variants);
   void flush();
 
-  static constexpr Index depth = 2048;
-
  private:
   PairSums& m_sums;
+  Index m_depth;
   Buffer<float> m_standardised;
   Index m_held = 0;
 };

@@ -44,12 +44,12 @@ inline void transpose_codes(V* rows) {
 
 class Int8Product {
  public:
-  Int8Product(const Calls& calls, std::span<const WeightedVariant> variants,
+  Int8Product(const Calls& calls, std::span<const WeightedVariant> variants, Index samples,
               Buffer<std::uint32_t>& scratch)
       : m_kernels(simd::grm_kernels()),
         m_plan(plan_blocks(variants, m_kernels.max_left_factor)),
         m_groups(ceil_div(std::ssize(m_plan.terms), 16)),
-        m_panels(round_up(calls.samples, tile_columns) / panel_samples) {
+        m_panels(round_up(samples, tile_columns) / panel_samples) {
     m_plan.terms.resize(16 * m_groups);
     // The margin saves regrowing for a next block whose plan has a few more terms.
     if (scratch.capacity() < m_panels * m_groups * panel_samples)
@@ -72,16 +72,16 @@ class Int8Product {
     m_offsets = std::move(parts.back());
     parts.pop_back();
     for (const auto& part : parts)
-      for (Index sample = 0; sample < calls.samples; ++sample) m_offsets[sample] += part[sample];
+      for (Index sample = 0; sample < samples; ++sample) m_offsets[sample] += part[sample];
   }
 
   void add_to(PairSums& sums) const {
-    const Index edge = tile_edge(sums.samples(), largest_edge, tile_columns);
-    const std::vector<Tile> tiles = lower_tiles(sums.samples(), edge);
+    const BandTiles cover(sums.band().first, sums.band().last, largest_edge, tile_columns);
+    const Index edge = cover.edge;
     std::vector<Buffer<std::uint8_t>> panels(thread_count());
     std::vector<Buffer<double>> totals(thread_count());
-    parallel_for(std::ssize(tiles), [&](Index index, int worker) {
-      const Tile& tile = tiles[index];
+    parallel_for(std::ssize(cover.tiles), [&](Index index, int worker) {
+      const Tile& tile = cover.tiles[index];
       // Rounded up to a huge page, which spreads the panels evenly over the cache.
       panels[worker].reserve(std::max<Index>((1 + edge / panel_samples) * panel_bytes, 1 << 20));
       totals[worker].reserve(edge * edge);
@@ -90,7 +90,7 @@ class Int8Product {
       for (Index group = 0; group < m_groups; group += chunk_groups)
         multiply_chunk(tile, group, panels[worker].data(), total, edge);
       simd::vectorised([&](auto) {
-        for (Index row = tile.row; row < tile.row + tile.rows; ++row) {
+        for (Index row = std::max(tile.row, sums.band().first); row < tile.row + tile.rows; ++row) {
           const double row_offset = m_offsets[row][0];
           for (Index first = 0; first < tile.columns; first += tile_columns) {
             const double* piece = total + place_in_tile(row - tile.row, first, edge);
@@ -232,7 +232,7 @@ class Int8Product {
 
 void add_int8_product(const Calls& calls, std::span<const WeightedVariant> variants,
                       Buffer<std::uint32_t>& scratch, PairSums& sums) {
-  if (!variants.empty()) Int8Product(calls, variants, scratch).add_to(sums);
+  if (!variants.empty()) Int8Product(calls, variants, sums.band().last, scratch).add_to(sums);
 }
 
 }  // namespace heritas

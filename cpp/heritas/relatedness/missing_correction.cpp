@@ -81,11 +81,12 @@ void gather_strip(const Calls& calls, std::span<const WeightedVariant> variants,
 void add_strip(const MissingLists& lists, const StripRow* rows, Index first, bool transposed,
                PairSums& sums) {
   const auto sum_rows = simd::grm_kernels().sum_rows;
-  const Index last = std::min(first + strip_samples, sums.samples());
+  const TriangleBand& band = sums.band();
+  const Index last = std::min(first + strip_samples, band.last);
   constexpr Index batch = 32;
   alignas(64) float totals[batch][strip_samples + 16];
   if (!transposed) {
-    for (Index sample = first; sample < sums.samples(); ++sample) {
+    for (Index sample = std::max(first, band.first); sample < band.last; ++sample) {
       if (lists.of(sample).empty()) continue;
       for (Index column = first; column < last; column += 16)
         __builtin_prefetch(sums.row(sample) + column);
@@ -101,7 +102,7 @@ void add_strip(const MissingLists& lists, const StripRow* rows, Index first, boo
     const Index end = std::min(begin + batch, last);
     for (Index sample = begin; sample < end; ++sample)
       sum_rows(rows, lists.of(sample), totals[sample - begin]);
-    for (Index row = first; row < last; ++row)
+    for (Index row = std::max(first, band.first); row < last; ++row)
       sums.add(row, begin, end,
                [&](Index column) { return totals[column - begin][place_of(row - first)]; });
   }
@@ -110,15 +111,16 @@ void add_strip(const MissingLists& lists, const StripRow* rows, Index first, boo
 void correct_batch(const Calls& calls, std::span<const WeightedVariant> variants, PairSums& sums) {
   const MissingLists lists(calls, variants);
   std::vector<Buffer<StripRow>> strips(thread_count());
-  const Index count = ceil_div(calls.samples, strip_samples);
+  const Index count = ceil_div(sums.band().last, strip_samples);
   // Two rounds, so that no two threads write the same pair; each takes its longest strips first.
   for (const bool transposed : {false, true}) {
-    parallel_for(count, [&](Index index, int worker) {
-      const Index first = (transposed ? count - 1 - index : index) * strip_samples;
-      strips[worker].reserve(std::ssize(variants));
-      gather_strip(calls, variants, first, strips[worker].data());
-      add_strip(lists, strips[worker].data(), first, transposed, sums);
-    });
+    parallel_for(count - transposed * (sums.band().first / strip_samples),
+                 [&](Index index, int worker) {
+                   const Index first = (transposed ? count - 1 - index : index) * strip_samples;
+                   strips[worker].reserve(std::ssize(variants));
+                   gather_strip(calls, variants, first, strips[worker].data());
+                   add_strip(lists, strips[worker].data(), first, transposed, sums);
+                 });
   }
 }
 
@@ -132,7 +134,7 @@ void add_missing_correction(const Calls& calls, std::span<const WeightedVariant>
     if (variant.missing > 0) batch.push_back(variant);
     entries += variant.missing;
     const bool is_last = &variant == &variants.back();
-    if (entries < 2 * entry_budget(calls.samples) && !(is_last && entries > 0)) continue;
+    if (entries < 2 * sums.band().entry_budget() && !(is_last && entries > 0)) continue;
     correct_batch(calls, batch, sums);
     batch.clear();
     entries = 0;

@@ -3,20 +3,40 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "heritas/linalg/packed.hpp"
 
 namespace heritas {
 
-// A running total for each pair of samples, in the caller's zeroed packed triangle. The diagonal,
-// whose totals are far the largest, is kept apart in float64.
+// The rows [first, last) of a packed triangle, and the memory for the lists that feed them.
+struct TriangleBand {
+  Index samples, first = 0, last = samples;
+  Index working_bytes = std::numeric_limits<Index>::max();
+
+  Index entries() const { return packed_size(last) - packed_size(first); }
+
+  // Sparse lists are applied once they hold this many entries, which repays a pass over the pairs.
+  // It does not depend on the rows, and so neither does the rounding.
+  Index entry_budget() const {
+    constexpr Index bytes_in_all_lists = 32;
+    return std::min(std::clamp<Index>(samples * samples / 16, 1 << 20, 1 << 28),
+                    1 + working_bytes / bytes_in_all_lists);
+  }
+};
+
+// A running total for each pair in a band, in the caller's zeroed rows. The diagonal, whose totals
+// are far the largest, is kept apart in float64.
 class PairSums {
  public:
-  PairSums(float* packed, Index samples) : m_packed(packed), m_diagonal(samples) {}
+  PairSums(float* packed, const TriangleBand& band)
+      : m_packed(packed), m_band(band), m_diagonal(band.last) {}
 
-  Index samples() const { return std::ssize(m_diagonal); }
-  float* row(Index index) const { return m_packed + packed_size(index); }
+  const TriangleBand& band() const { return m_band; }
+  float* row(Index index) const {
+    return m_packed + (packed_size(index) - packed_size(m_band.first));
+  }
   double& diagonal(Index index) { return m_diagonal[index]; }
 
   // Adds value(k) for each k in [begin, end) that is not past the diagonal.
@@ -30,6 +50,7 @@ class PairSums {
 
  private:
   float* m_packed;
+  TriangleBand m_band;
   std::vector<double> m_diagonal;
 };
 
@@ -42,10 +63,5 @@ struct WeightedVariant {
   Index missing;
   std::array<std::int8_t, 4> coding{};  // x for each 2-bit code: 0, 1 or 2
 };
-
-// Sparse lists are applied once they hold this many entries, which repays a pass over the pairs.
-constexpr Index entry_budget(Index samples) {
-  return std::clamp<Index>(samples * samples / 16, 1 << 20, 1 << 28);
-}
 
 }  // namespace heritas

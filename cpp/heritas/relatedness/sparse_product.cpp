@@ -10,14 +10,14 @@ namespace heritas {
 
 void SparseProduct::add(std::span<const Shape> variants,
                         const std::function<void(Index, Entry*)>& fill) {
-  const Index budget = entry_budget(m_sums.samples());
+  const Index budget = m_sums.band().entry_budget();
   for (Index first = 0, last = 0; first < std::ssize(variants); first = last) {
     const Index held = std::ssize(m_centres);
     for (; last < std::ssize(variants) && m_starts.back() < budget; ++last) {
       m_starts.push_back(static_cast<std::int32_t>(m_starts.back() + variants[last].entries));
       m_centres.push_back(variants[last].centre);
     }
-    m_entries.reserve(budget + m_sums.samples());
+    m_entries.reserve(budget + m_sums.band().samples);
     m_entries.resize(m_starts.back());
     parallel_ranges(last - first, 256, [&](Index begin, Index end) {
       for (Index index = begin; index < end; ++index)
@@ -29,7 +29,10 @@ void SparseProduct::add(std::span<const Shape> variants,
 
 void SparseProduct::flush() {
   if (m_centres.empty()) return;
-  const Index samples = m_sums.samples();
+  const Index samples = m_sums.band().samples, first_row = m_sums.band().first;
+  const auto is_in_band = [=, last_row = m_sums.band().last](const Entry& entry) {
+    return first_row <= entry.sample && entry.sample < last_row;
+  };
 
   // For each sample, the part of each of its variants' lists that ends with its own entry.
   struct Prefix {
@@ -37,7 +40,7 @@ void SparseProduct::flush() {
   };
   constexpr Index ahead = 6;
   std::vector<Index> starts(samples + 1);
-  for (const Entry& entry : m_entries) ++starts[entry.sample + 1];
+  for (const Entry& entry : m_entries) starts[entry.sample + 1] += is_in_band(entry);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   Buffer<Prefix> prefixes(starts.back() + ahead);
   std::fill_n(prefixes.data() + starts.back(), ahead, Prefix{});
@@ -49,12 +52,13 @@ void SparseProduct::flush() {
     constant += centre * centre;
     for (std::int32_t own = m_starts[variant]; own < m_starts[variant + 1]; ++own) {
       const Entry& entry = m_entries[own];
-      prefixes[next[entry.sample]++] = {m_starts[variant], own};
+      if (is_in_band(entry)) prefixes[next[entry.sample]++] = {m_starts[variant], own};
       offsets[entry.sample] -= centre * entry.value;
     }
   }
 
-  parallel_ranges(samples, 32, [&](Index begin, Index end) {
+  parallel_ranges(m_sums.band().last - first_row, 32, [&](Index from, Index to) {
+    const Index begin = first_row + from, end = first_row + to;
     std::vector<double> buffer(end);
     simd::vectorised([&, totals = buffer.data(), entries = m_entries.data()](auto) {
       for (Index row = begin; row < end; ++row) {

@@ -43,6 +43,14 @@ class RunOptions:
             "Such as 8G. By default, the job's or machine's limit.", panel="Run", metavar="SIZE"
         ),
     ] = None
+    scheduler: Annotated[
+        str | None,
+        option(
+            "Dask's, whose workers then build GRMs and multiply genotypes.",
+            panel="Run",
+            metavar="ADDRESS",
+        ),
+    ] = None
     quiet: Annotated[bool, option("Print only errors.", "--quiet", panel="Run")] = False
 
 
@@ -55,6 +63,8 @@ class Run:
     """Becomes OUT.COMMAND.json."""
     shown: list[Any]
     """What is printed at the end."""
+    record_suffix: str
+    """Jobs that share a prefix must each change it."""
 
     @property
     def command_line(self) -> str:
@@ -100,6 +110,7 @@ def _execute(
     try:
         import heritas
         from heritas.cli.terminal import progress_bars, show
+        from heritas.cluster import using_cluster
         from heritas.io.output import staged_outputs, write_json
         from heritas.memory import using_memory
         from heritas.runtime import using_threads
@@ -109,19 +120,22 @@ def _execute(
             using_threads(options.threads),
             using_memory(options.memory),
             progress_bars(not options.quiet),
+            using_cluster(options.scheduler),
         ):
             record = {"version": heritas.__version__, "command": name, "settings": settings}
-            run, record_path = Run(out, record, []), out.path(f".{name}.json")
+            run = Run(out, record, [], f".{name}.json")
+            out.path(run.record_suffix)  # Refused now, if a folder has its name.
             work(run)
-            write_json(run.record, record_path)
+            write_json(run.record, out.path(run.record_suffix))
     except InputError as error:
-        _stop(f"Error: {error}", BAD_INPUT)
+        _stop(" ".join([f"Error: {error}", *getattr(error, "__notes__", [])]), BAD_INPUT)
     except MemoryError:
         _stop(
             "Error: Out of memory. Give --memory the true limit, or use fewer samples.", BAD_INPUT
         )
-    except KeyboardInterrupt:
-        _stop("Interrupted. Nothing was written.", INTERRUPTED)
+    except KeyboardInterrupt as error:
+        notes = getattr(error, "__notes__", ["Nothing was written."])
+        _stop(" ".join(["Interrupted.", *notes]), INTERRUPTED)
     if not options.quiet:
         show(*run.shown, f"Wrote {listed(out.written, 12)}")
 

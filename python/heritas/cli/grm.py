@@ -1,11 +1,15 @@
 """heritas grm"""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from heritas.cli.command import Run, option
 from heritas.cli.inputs import GenotypeOptions, GrmOptions
 from heritas.errors import InputError
+
+if TYPE_CHECKING:
+    from heritas.genotypes import Genotypes
+    from heritas.relatedness import Grm, WrittenGrm
 
 
 @dataclass
@@ -38,36 +42,86 @@ def grm(
     threshold: Annotated[
         float | None, option("Set entries up to this to 0.", "--threshold", "--make-bK")
     ] = None,
+    part: Annotated[
+        str | None, option("Build only the I-th of N shares, as in a job array.", metavar="I/N")
+    ] = None,
+    join: Annotated[
+        str | None, option("Join the parts that were built with this --out.", metavar="PREFIX")
+    ] = None,
 ) -> None:
-    """Build a genomic relationship matrix, or subset or merge stored ones."""
+    """Build a genomic relationship matrix of any size, or subset or merge stored ones."""
     from heritas import relatedness
     from heritas.cli.terminal import counts_text
 
-    source = stored.open(genotypes)
-    if not isinstance(source, list):
-        result = relatedness.grm(source, **asdict(model))
-    elif model != ModelOptions():
-        raise InputError("A stored GRM cannot be scaled, weighted or coded anew; give genotypes.")
+    if join is None:
+        result = _write(run, stored.open(genotypes), model, grm_cutoff, threshold, _part(part))
+    elif (genotypes, stored, model, grm_cutoff, threshold, part) != (
+        *(GenotypeOptions(), GrmOptions(), ModelOptions()),
+        *(None, None, None),
+    ):
+        raise InputError("--join takes the parts as they are, with no other input or setting.")
     else:
-        result = source[0] if len(source) == 1 else relatedness.merge_grms(source)
-    if grm_cutoff is not None:
-        kept = relatedness.unrelated(relatedness.related_pairs(result, grm_cutoff))
-        result = result.select_samples(kept, f"related above {grm_cutoff:g}")
-    if threshold is not None:
-        result = relatedness.threshold_grm(result, threshold)
-    result.write(run.out)
+        result = relatedness.join_grm_parts(join, run.out)
 
-    mean_diagonal = float(result.diagonal.mean(dtype=float))
     variants = f" from {result.variants:,} variants" if result.variants else ""
+    rows = f"Rows {result.rows.start + 1:,} to {result.rows.stop:,} of a" if part else "A"
     run.report(
         {
             "counts": result.counts,
             "notes": result.notes,
-            "samples": len(result),
+            "samples": result.samples,
             "variants": result.variants,
-            "mean_diagonal": mean_diagonal,
+            "mean_diagonal": result.mean_diagonal,
         },
         counts_text(result.counts),
-        f"A GRM of {len(result):,} samples{variants}, with mean diagonal {mean_diagonal:.4f}.",
+        f"{rows} GRM of {result.samples:,} samples{variants}, with mean diagonal "
+        f"{result.mean_diagonal:.4f}.",
         *result.notes,
     )
+
+
+def _write(
+    run: Run,
+    source: "list[Grm] | Genotypes",
+    model: ModelOptions,
+    cutoff: float | None,
+    threshold: float | None,
+    part: tuple[int, int] | None,
+) -> "WrittenGrm":
+    from heritas import relatedness
+    from heritas.io.grm_parts import part_stem
+    from heritas.relatedness.on_disk import needs_bands
+
+    if not isinstance(source, list):
+        if part or needs_bands(source, run.out.prefix, (cutoff, threshold) != (None, None)):
+            run.record_suffix = (part_stem(*part) if part else "") + run.record_suffix
+            return relatedness.write_grm(
+                source, run.out, part=part, cutoff=cutoff, threshold=threshold, **asdict(model)
+            )
+        result = relatedness.grm(source, **asdict(model))
+    elif model != ModelOptions():
+        raise InputError("A stored GRM cannot be scaled, weighted or coded anew; give genotypes.")
+    elif part:
+        raise InputError("A stored GRM cannot be built in parts; give genotypes.")
+    else:
+        result = source[0] if len(source) == 1 else relatedness.merge_grms(source)
+    variants = result.variants
+    if cutoff is not None:
+        kept = relatedness.unrelated(relatedness.related_pairs(result, cutoff))
+        result = result.select_samples(kept, f"related above {cutoff:g}")
+    if threshold is not None:
+        result = relatedness.threshold_grm(result, threshold)
+    result.write(run.out)
+    samples, mean_diagonal = len(result), float(result.diagonal.mean(dtype=float))
+    return relatedness.WrittenGrm(
+        samples, variants, range(samples), mean_diagonal, result.counts, result.notes
+    )
+
+
+def _part(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    number, _, parts = text.partition("/")
+    if not (number.isdecimal() and parts.isdecimal()):
+        raise InputError(f"--part takes a number and a count, such as 3/20, not {text}.")
+    return int(number), int(parts)

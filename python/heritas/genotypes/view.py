@@ -55,6 +55,10 @@ class Genotypes:
         kind = "dosages" if self.has_dosages else "hard calls"
         return f"<Genotypes: {self.shape[0]:,} samples x {self.shape[1]:,} variants, {kind}>"
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the tables, which a worker has from the files."""
+        return {k: v for k, v in vars(self).items() if k not in ("samples", "variants")}
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.sample_index), len(self.variant_index)

@@ -1,5 +1,6 @@
 """From a path or a prefix to the reader of its format."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -20,6 +21,7 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
     "vcf": (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"),
 }
 FILE_SETS = ("bed", "pgen")
+KEPT_OPEN = 64
 
 
 def locate(path: PathLike, format: Format | None) -> tuple[Format, Path]:
@@ -46,6 +48,30 @@ def locate(path: PathLike, format: Format | None) -> tuple[Format, Path]:
 
 def open_source(format: Format, path: Path, sample_file: PathLike | None, files: int) -> Source:
     """One of so many `files`."""
+    source = _open(format, path, sample_file, files)
+    samples = None if sample_file is None else Path(sample_file).absolute()
+    place = format, path.absolute(), samples, files
+    source.reopening = _reopen, (*place, _stamp(format, path))
+    return source
+
+
+@lru_cache(maxsize=KEPT_OPEN)
+def _reopen(
+    format: Format, path: Path, sample_file: Path | None, files: int, stamp: tuple[int, ...]
+) -> Source:
+    """Opening can mean decoding the whole file, so a worker does it once for all its tasks."""
+    source = _open(format, path, sample_file, files)
+    if _stamp(format, path) != stamp:
+        raise InputError(f"{path} is not the file that was opened: its size or time differs.")
+    return source
+
+
+def _stamp(format: Format, path: Path) -> tuple[int, ...]:
+    status = Path(f"{path}.{format}" if format in FILE_SETS else path).stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _open(format: Format, path: Path, sample_file: PathLike | None, files: int) -> Source:
     if format == "bgen":
         return BgenSource(path, sample_file, files)
     if sample_file is not None:

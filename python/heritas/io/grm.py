@@ -2,7 +2,9 @@
 
 import mmap
 from concurrent.futures import ThreadPoolExecutor
+from math import isqrt
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,11 @@ MPH_HEADER_BYTES = 8
 
 def packed_size(samples: int) -> int:
     return samples * (samples + 1) // 2
+
+
+def rows_within(entries: int) -> int:
+    """How many leading rows have at most so many entries."""
+    return (isqrt(8 * entries + 1) - 1) // 2
 
 
 def grm_prefix(path: PathLike) -> str:
@@ -55,16 +62,24 @@ def write_grm_files(
     prefix: Destination, samples: Samples, values: Float32s, counts: Float32s | None, threads: int
 ) -> None:
     """Writes PREFIX.grm.id, .grm.bin and .grm.N.bin. Unknown counts are written as NaN."""
-    ids = samples.to_frame()
     with staged_outputs(prefix) as out:
-        lines = "".join(ids.FID + "\t" + ids.IID + "\n")
-        out.path(".grm.id").write_text(lines, encoding="utf-8")
+        out.path(".grm.id").write_bytes(id_lines(samples))
         # Always written, so that an earlier GRM's counts never stand beside these values.
         if counts is None:
             counts = np.broadcast_to(np.float32("nan"), len(values))
         with ThreadPoolExecutor(threads) as pool:
             paths = out.path(".grm.bin"), out.path(".grm.N.bin")
             list(pool.map(_write_triangle, paths, (values, counts)))
+
+
+def id_lines(samples: Samples) -> bytes:
+    ids = samples.to_frame()
+    return "".join(ids.FID + "\t" + ids.IID + "\n").encode()
+
+
+def write_entries(file: BinaryIO, entries: Float32s) -> None:
+    for start in range(0, len(entries), 1 << 20):
+        file.write(np.ascontiguousarray(entries[start : start + (1 << 20)]).data)
 
 
 def release_pages(values: Float32s) -> None:
@@ -75,8 +90,7 @@ def release_pages(values: Float32s) -> None:
 
 def _write_triangle(path: Path, triangle: Float32s) -> None:
     with path.open("wb") as file:
-        for start in range(0, len(triangle), 1 << 20):
-            file.write(np.ascontiguousarray(triangle[start : start + (1 << 20)]).data)
+        write_entries(file, triangle)
 
 
 def _first_existing(prefix: str, *suffixes: str) -> Path:
@@ -92,7 +106,7 @@ def _map_triangle(file: Path, samples: Samples) -> Float32s:
         raise InputError(
             f"{file} has {size:,} bytes, but the {len(samples):,} samples of {samples.origin} need "
             f"{4 * entries:,}. It may be cut short, belong to other IDs, or be one part of a GRM "
-            "that was made in parts, which must first be joined in order."
+            "that was made in parts, which must first be joined (heritas grm --join)."
         )
     with reading(file), file.open("rb") as stream:
         pages = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)

@@ -30,6 +30,10 @@ class StagedOutputs:
         self.written: list[Path] = []
         """The final paths, once the files have appeared."""
 
+    @property
+    def prefix(self) -> Path:
+        return self._prefix
+
     def path(self, suffix: str) -> Path:
         """Where to write the file that will become PREFIX + `suffix`."""
         final = Path(f"{self._prefix}{suffix}")

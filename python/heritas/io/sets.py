@@ -18,7 +18,7 @@ class SourceSet(Source):
     """The parts' variants in turn, on the samples that all have, in the first part's order."""
 
     def __init__(self, parts: Sequence[Source]) -> None:
-        self._parts = parts
+        self._parts, self.reopening = parts, (SourceSet, (parts,))
         first = parts[0].samples
         positions = np.array([first.positions_in(part.samples) for part in parts])
         in_all = positions.min(axis=0) >= 0

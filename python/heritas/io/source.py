@@ -1,8 +1,9 @@
 """What a genotype format must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,11 @@ class Source(ABC):
     """What the reader itself left out."""
     quality: Floats | None = None
     """The imputation scores that the file reports, with NaN where a variant has none."""
+    reopening: tuple[Callable[..., "Source"], tuple[Any, ...]] | None = None
+    """For files: the call that opens them in another process, which is all that is pickled."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return self.reopening or super().__reduce_ex__(protocol)
 
     @cached_property
     def sex(self) -> NDArray[np.int8]:

@@ -3,6 +3,7 @@
 from heritas.relatedness.build import component_grms, grm
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
 from heritas.relatedness.model import VariantModel
+from heritas.relatedness.on_disk import WrittenGrm, join_grm_parts, write_grm
 from heritas.relatedness.relatives import RelatedPairs, related_pairs, unrelated
 from heritas.relatedness.transforms import (
     group_matrix,
@@ -24,10 +25,12 @@ __all__ = [
     "ThresholdChoice",
     "Treelets",
     "VariantModel",
+    "WrittenGrm",
     "component_grms",
     "grm",
     "group_matrix",
     "interaction_grm",
+    "join_grm_parts",
     "merge_grms",
     "read_grm",
     "related_pairs",
@@ -35,4 +38,5 @@ __all__ = [
     "threshold_by_subsampling",
     "threshold_grm",
     "unrelated",
+    "write_grm",
 ]

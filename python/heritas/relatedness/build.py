@@ -1,29 +1,20 @@
-"""GRMs from genotypes."""
-
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Literal, get_args
+"""GRMs from genotypes, in memory."""
 
 import numpy as np
 
-from heritas import _core
-from heritas.arrays import Floats, Indices
-from heritas.errors import InputError
+from heritas.arrays import Float32s
+from heritas.cluster import worker_count
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.genotypes.view import BLOCK_BYTES
 from heritas.io.grm import packed_size
-from heritas.io.variant_values import VariantValues, read_frequencies, read_weights
+from heritas.io.variant_values import VariantValues
 from heritas.memory import INTERPRETER_BYTES, memory_budget, require_memory
-from heritas.relatedness.matrix import Grm, Role, constant_counts
+from heritas.relatedness.bands import as_built, band_room, map_bands
+from heritas.relatedness.matrix import Grm, Role, constant_counts, pair_at
 from heritas.relatedness.model import VariantModel
+from heritas.relatedness.recipe import Coding, GrmRecipe, Room, Scaling
 from heritas.runtime import progress, using_threads
-
-Scaling = Literal["gcta", "vanraden", "ldak"]
-Coding = Literal["additive", "dominance", "x"]
-
-DEFAULT_POWER: dict[Scaling, float] = {"gcta": -1.0, "vanraden": 0.0, "ldak": -0.25}
-# Wide windows give the int8 planner more weights to group, and so longer blocks.
-WINDOW_VARIANTS = 56_000
+from heritas.samples import Samples
 
 
 def grm(
@@ -59,33 +50,20 @@ def grm(
            [ 0.,  0.,  0.],
            [-2.,  0.,  2.]])
     """
-    for name, value, kind in ("scaling", scaling, Scaling), ("coding", coding, Coding):
-        if value not in get_args(kind):
-            raise InputError(f"The {name} must be one of {', '.join(get_args(kind))}: not {value}.")
     with using_threads(threads):
         given = open_genotypes(genotypes)
         require_grm_memory(given.shape[0], 1)
-        view = given.x_chromosome(autosome_num) if coding == "x" else given.autosomes(autosome_num)
-
-        if weights is not None:
-            weights = read_weights(weights, given.variants)[view.variant_positions_in(given)]
-            view, weights = view.select_variants(weights > 0, "no weight"), weights[weights > 0]
-        if frequencies is not None:
-            frequency = read_frequencies(frequencies, given.variants)
-            frequency = frequency[view.variant_positions_in(given)]
-        else:
-            frequency = _x_frequency(view) if coding == "x" else view.summary.frequency
-        model = VariantModel.single(view.shape[1], {"x": "X", "dominance": "D"}.get(coding, "G"))
-        model = model.weighted(weights, power=DEFAULT_POWER[scaling] if power is None else power)
-
-        is_known, varies = ~np.isnan(frequency), (frequency > 0) & (frequency < 1)
-        left = view.select_variants(is_known, None if is_known.all() else "no supplied frequency")
-        left = left.select_variants(varies[is_known], "monomorphic or never called")
-        if left.shape[1] == 0:
-            raise InputError("No variant is left that varies among the samples.")
-        (component,) = model.components(frequency)
-        result = _build(view, *component, frequency, scaling, coding)
-        return replace(result, counts=left.counts)
+        return _build(
+            GrmRecipe.of(
+                given,
+                scaling=scaling,
+                power=power,
+                weights=weights,
+                frequencies=frequencies,
+                coding=coding,
+                autosome_num=autosome_num,
+            )
+        )
 
 
 def component_grms(
@@ -104,7 +82,8 @@ def component_grms(
         frequency = genotypes.summary.frequency
         grms = []
         for component in model.components(frequency):
-            grms.append(_build(genotypes, *component, frequency, scaling).without_counts())
+            recipe = GrmRecipe.of_component(genotypes, *component, frequency, scaling)
+            grms.append(_build(recipe, len(model.names)).without_counts())
             advance(1)
         return grms
 
@@ -122,87 +101,35 @@ def require_grm_memory(samples: int, grms: int) -> None:
     )
 
 
-def _build(
-    genotypes: Genotypes,
-    name: str,
-    variants: Indices,
-    shares: Floats,
-    frequency: Floats,
-    scaling: Scaling,
-    coding: Coding = "additive",
-) -> Grm:
-    view, frequency = genotypes.select_variants(variants), frequency[variants]
-    samples, entries = view.shape[0], packed_size(view.shape[0])
-    values = np.zeros(entries, np.float32)
-    counts = None if scaling == "ldak" else np.zeros(entries, np.float32)
-    accumulator = _core.GrmAccumulator(values, counts)
-    add, block_bytes = _adder(accumulator, view, frequency, shares, coding)
-    with progress(f"GRM {name}", len(variants)) as advance:
-        for block in view.block_ranges(block_bytes):
-            add(block)
-            advance(block.stop - block.start)
-        if not accumulator.finish() or counts is None:
-            counts = constant_counts(len(variants), entries)
-    role: Role = "other" if coding == "dominance" else "additive"
-    result = Grm(values, view.samples, counts, name, view.counts, (), role, len(variants))
+def uncalled_note(pairs: int, place: int, samples: Samples, name: str) -> str:
+    return (
+        f"{pairs:,} pairs have no variant of {name} called in both, "
+        f"such as {pair_at(samples, place)}. Their entries are 0."
+    )
 
-    if coding == "x":
-        factors = np.where(view.sex == 1, np.sqrt(0.5), 1).astype(np.float32)
-        for row in range(samples):
-            values[packed_size(row) : packed_size(row + 1)] *= factors[row] * factors[: row + 1]
-    if scaling == "ldak" and (mean_diagonal := result.diagonal.mean(dtype=np.float64)) > 0:
-        values /= mean_diagonal
+
+def _build(recipe: GrmRecipe, held: int = 1) -> Grm:
+    """`held` is the number of GRMs that will be in memory together."""
+    if worker_count():
+        values, counts = _from_workers(recipe)
+    else:
+        room = Room(max(memory_budget() - grm_bytes(len(recipe), held), BLOCK_BYTES))
+        values, counts = recipe.rows(range(len(recipe)), room)
+    samples, notes = recipe.genotypes.samples, []
     if counts.strides != (0,) and counts.min() == 0:
-        note = (
-            f"{np.count_nonzero(counts == 0):,} pairs have no variant of {name} called in both, "
-            f"such as {result.pair_at(int(counts.argmin()))}. Their entries are 0."
-        )
-        return replace(result, notes=(note,))
-    return result
+        pairs = len(counts) - int(np.count_nonzero(counts))
+        notes.append(uncalled_note(pairs, int(counts.argmin()), samples, recipe.name))
+    role: Role = "other" if recipe.coding == "dominance" else "additive"
+    return Grm(
+        values, samples, counts, recipe.name, recipe.counts, (*notes,), role, recipe.variants
+    )
 
 
-def _adder(
-    accumulator: _core.GrmAccumulator,
-    view: Genotypes,
-    frequency: Floats,
-    shares: Floats,
-    coding: Coding,
-) -> tuple[Callable[[slice], None], int]:
-    """The function that adds a block of variants, and the bytes that a block should hold."""
-    samples, means, heterozygosity = view.shape[0], 2 * frequency, 2 * frequency * (1 - frequency)
-    weights = shares / heterozygosity
-    if coding == "dominance":
-        if view.has_dosages:
-            raise InputError("A dominance GRM needs hard calls, but these genotypes are dosages.")
-        by_code = np.column_stack([2 * means - 2, np.nan * means, means, 0 * means])
-        centred = (by_code - means[:, None] ** 2 / 2).astype(np.float32)
-        return lambda block: accumulator.add_dosages(
-            _core.unpack(view.calls(block), samples, centred[block]),
-            0 * means[block],
-            weights[block] / heterozygosity[block],
-        ), BLOCK_BYTES // 16
-    if view.has_dosages:
-        return lambda block: accumulator.add_dosages(
-            view.dosages(block), means[block], weights[block]
-        ), BLOCK_BYTES
-    # A window is held twice, and once more while its samples are being selected.
-    room = max(memory_budget() - grm_bytes(samples, 1), BLOCK_BYTES) // 3
-    return lambda block: accumulator.add_calls(
-        view.calls(block), means[block], weights[block]
-    ), min(WINDOW_VARIANTS * -(-samples // 4), room)
-
-
-def _x_frequency(view: Genotypes) -> Floats:
-    """A male has one X, though he is coded 0 or 2."""
-    if (view.sex == 0).any():
-        unknown = view.samples.iid[view.sex == 0]
-        raise InputError(
-            f"An X-chromosome GRM needs every sample's sex, but that of {len(unknown):,} is "
-            f"unknown, such as {unknown[0]}. Fill it in, or leave them out with --remove."
-        )
-    copies, chromosomes = np.zeros((2, view.shape[1]))
-    for ploidy in np.unique(view.sex):
-        summary = view.select_samples(view.sex == ploidy).summary
-        copies += ploidy * summary.called * summary.frequency
-        chromosomes += ploidy * summary.called
-    return np.asarray(copies / np.maximum(chromosomes, 1))
+def _from_workers(recipe: GrmRecipe) -> tuple[Float32s, Float32s]:
+    entries, room = packed_size(len(recipe)), band_room(recipe.genotypes)
+    values, counts = np.empty(entries, np.float32), np.empty(entries, np.float32)
+    for band in map_bands(as_built, recipe, range(len(recipe)), room):
+        place = slice(packed_size(band.rows.start), packed_size(band.rows.stop))
+        values[place], counts[place] = band.values, band.counts
+    is_constant = counts.min() == recipe.variants
+    return values, constant_counts(recipe.variants, entries) if is_constant else counts

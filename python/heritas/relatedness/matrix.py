@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field, replace
-from math import isqrt
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -15,7 +14,14 @@ from heritas.arrays import Float32s, Floats, Indices, Mask, PathLike
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.io.frames import SamplesLike, sample_list
-from heritas.io.grm import grm_prefix, read_grm_files, release_pages, write_grm_files
+from heritas.io.grm import (
+    grm_prefix,
+    packed_size,
+    read_grm_files,
+    release_pages,
+    rows_within,
+    write_grm_files,
+)
 from heritas.io.output import Destination
 from heritas.runtime import using_threads
 from heritas.samples import Samples
@@ -66,11 +72,6 @@ class Grm:
         with using_threads():
             counts, low, high = _core.off_diagonal_histogram(self.values, bins)
         return np.array(counts), np.linspace(low, high, bins + 1)
-
-    def pair_at(self, place: int) -> str:
-        """The two samples of an entry of `values`, for messages."""
-        row = (isqrt(8 * place + 1) - 1) // 2
-        return " and ".join(self.samples.iid[[place - row * (row + 1) // 2, row]])
 
     def to_numpy(self) -> Floats:
         """The full square matrix."""
@@ -150,9 +151,15 @@ def read_grm(data: GrmLike, *, name: str | None = None) -> Grm:
         grm = _from_square(data, name or "G")
     for start in range(0, len(grm.values), 1 << 18):
         if not (is_finite := np.isfinite(grm.values[start : start + (1 << 18)])).all():
-            pair = grm.pair_at(start + int(is_finite.argmin()))
+            pair = pair_at(grm.samples, start + int(is_finite.argmin()))
             raise InputError(f"In the GRM {grm.name}, the entry of {pair} is not a finite number.")
     return grm
+
+
+def pair_at(samples: Samples, place: int) -> str:
+    """The two samples of an entry of a packed triangle, for messages."""
+    row = rows_within(place)
+    return " and ".join(samples.iid[[place - packed_size(row), row]])
 
 
 def constant_counts(count: float, entries: int) -> Float32s:

@@ -1,5 +1,6 @@
 """GRMs as solvers see them: a size and a product, whether or not the entries are ever stored."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
@@ -10,13 +11,11 @@ from heritas.arrays import Floats, Indices
 from heritas.counts import FilterCount
 from heritas.genotypes import Genotypes
 from heritas.genotypes.matrix import GenotypeMatrix, block_bytes
-from heritas.memory import INTERPRETER_BYTES, memory_budget
+from heritas.memory import INTERPRETER_BYTES, memory_budget, table_bytes
 from heritas.relatedness.matrix import Grm, Role
 from heritas.relatedness.model import VariantModel
 from heritas.runtime import Advance, using_threads
 from heritas.samples import Samples
-
-TABLE_BYTES_PER_ROW = 400
 
 
 class Operator(Protocol):
@@ -105,15 +104,22 @@ class Watched:
         return self.grm @ block
 
 
+def scaled_components(
+    genotypes: Genotypes, model: VariantModel
+) -> Iterator[tuple[str, Genotypes, Floats]]:
+    """Each component's name, its variants, and what scales them in Z."""
+    frequency = genotypes.summary.frequency
+    for name, variants, shares in model.components(frequency):
+        scale = np.sqrt(shares / (2 * frequency[variants] * (1 - frequency[variants])))
+        yield name, genotypes.select_variants(variants), scale
+
+
 def standardised_components(
     genotypes: Genotypes, model: VariantModel, *, limbs: int, reserve: float
 ) -> dict[str, GenotypeMatrix]:
     """Z for each component, in memory as far as the budget allows after `reserve` bytes."""
-    frequency, room = genotypes.summary.frequency, spare_bytes(genotypes) - reserve
-    matrices = {}
-    for name, variants, shares in model.components(frequency):
-        scale = np.sqrt(shares / (2 * frequency[variants] * (1 - frequency[variants])))
-        view = genotypes.select_variants(variants)
+    matrices, room = {}, spare_bytes(genotypes) - reserve
+    for name, view, scale in scaled_components(genotypes, model):
         matrices[name] = GenotypeMatrix(view, scale=scale, limbs=limbs, room=room)
         room -= matrices[name].kept_bytes
     return matrices
@@ -122,7 +128,7 @@ def standardised_components(
 def passing_bytes(genotypes: Genotypes) -> int:
     """What it takes to stream these genotypes: their tables, and a block in its several forms."""
     rows = len(genotypes.source.samples) + len(genotypes.source.variants)
-    return TABLE_BYTES_PER_ROW * rows + 4 * block_bytes(genotypes)
+    return table_bytes(rows) + 4 * block_bytes(genotypes)
 
 
 def spare_bytes(genotypes: Genotypes) -> int:

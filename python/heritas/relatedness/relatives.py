@@ -1,21 +1,31 @@
 """Pairs of relatives, and large sets of samples without any."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from heritas import _core
-from heritas.arrays import Float32s, Mask
+from heritas.arrays import Float32s, Floats, Mask
 from heritas.errors import InputError
+from heritas.genotypes import Genotypes
 from heritas.memory import require_memory
+from heritas.relatedness.bands import Band, band_room, map_bands
 from heritas.relatedness.matrix import GrmLike, read_grm
+from heritas.relatedness.recipe import GrmRecipe
 from heritas.runtime import using_threads
 from heritas.samples import Samples
 
 BYTES_PER_PAIR = 20
 """In the list, and in the graph that `unrelated` makes of it."""
+FEWER_PAIRS = "Raise the cutoff, or analyse each ancestry on its own."
+
+
+class TooManyPairsError(InputError):
+    """The related pairs do not fit in memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +49,64 @@ class RelatedPairs:
 
 
 def related_pairs(
-    grm: GrmLike, cutoff: float = 0.05, *, threads: int | None = None
+    grm: GrmLike | Genotypes, cutoff: float = 0.05, *, threads: int | None = None
 ) -> RelatedPairs:
-    """The pairs of samples whose entry in the GRM is above `cutoff`."""
-    if not np.isfinite(cutoff):
-        raise InputError(f"The relatedness cutoff must be a finite number, not {cutoff}.")
-    grm = read_grm(grm)
+    """The pairs of samples whose entry in the GRM is above `cutoff`.
+
+    Given opened genotypes, it searches their GRM band by band, and never stores it.
+    """
     with using_threads(threads):
+        if isinstance(grm, Genotypes):
+            return pairs_by_bands(GrmRecipe.of(grm), cutoff)
+        _require_finite(cutoff)
+        grm = read_grm(grm)
         count = _core.count_related(grm.values, cutoff)
         require_memory(
             grm.values.nbytes + BYTES_PER_PAIR * count,
             f"Listing the {count:,} pairs that are related above {cutoff:g}",
-            "Raise the cutoff, or analyse each ancestry on its own.",
+            FEWER_PAIRS,
         )
         return RelatedPairs(*_core.related_pairs(grm.values, cutoff), grm.samples, cutoff)
+
+
+def pairs_by_bands(recipe: GrmRecipe, cutoff: float, axes: Floats | None = None) -> RelatedPairs:
+    """The pairs above `cutoff` in a GRM that is never stored, less `axes @ axes.T` if given."""
+    _require_finite(cutoff)
+    room = band_room(recipe.genotypes)
+    most = room // 3 // BYTES_PER_PAIR
+    search = partial(_pairs_in, cutoff, None if axes is None else axes.astype(np.float32), most)
+    found, count = [], 0
+    for pairs in map_bands(search, recipe, range(len(recipe)), room * 2 // 3):
+        if pairs is None or (count := count + len(pairs[0])) > most:
+            raise TooManyPairsError(
+                f"Over {most:,} pairs are related above {cutoff:g}, which is more than fit in "
+                f"memory. {FEWER_PAIRS}"
+            )
+        found.append(pairs)
+    first, second, relatedness = map(np.concatenate, zip(*found, strict=True))
+    return RelatedPairs(first, second, relatedness, recipe.genotypes.samples, cutoff)
+
+
+def _pairs_in(
+    cutoff: float, axes: Float32s | None, most: int, band: Band
+) -> tuple[NDArray[Any], ...] | None:
+    """None if there are more than `most`."""
+    columns, values, count = [], [], 0
+    for row, start in zip(band.rows, band.starts, strict=False):
+        own = band.values[start : start + row]
+        if axes is not None:
+            own -= axes[:row] @ axes[row]
+        columns.append(np.flatnonzero(own > np.float32(cutoff)).astype(np.int32))
+        values.append(own[columns[-1]])
+        if (count := count + len(columns[-1])) > most:
+            return None
+    rows = np.repeat(np.array(band.rows, np.int32), list(map(len, columns)))
+    return np.concatenate(columns), rows, np.concatenate(values)
+
+
+def _require_finite(cutoff: float) -> None:
+    if not np.isfinite(cutoff):
+        raise InputError(f"The relatedness cutoff must be a finite number, not {cutoff}.")
 
 
 def unrelated(

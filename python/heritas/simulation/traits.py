@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from heritas.arrays import Mask
+from heritas.arrays import Floats, Mask
+from heritas.cluster import map_tasks, worker_count
 from heritas.genotypes import Genotypes
 
 
@@ -32,8 +33,15 @@ def simulate_traits(
     effects /= np.sqrt(means * (1 - means / 2))[:, None]
 
     values = rng.normal(0, np.sqrt(1 - h2), (samples, traits))
-    step = 1 + (1 << 22) // samples
-    for block in (slice(start, start + step) for start in range(0, variants, step)):
-        values += np.nan_to_num(view.dosages(block) - means[block, None]).T @ effects[block]
+    batches = np.array_split(effects, max(1, min(worker_count(), traits)), axis=1)
+    values += np.hstack(list(map_tasks(_genetic_values, view, batches)))
     names = [f"trait{number + 1}" for number in range(traits)]
     return genotypes.samples.to_frame().join(pd.DataFrame(values, columns=names))
+
+
+def _genetic_values(view: Genotypes, effects: Floats) -> Floats:
+    (samples, variants), means = view.shape, 2 * view.summary.frequency
+    values, step = np.zeros((samples, effects.shape[1])), 1 + (1 << 22) // samples
+    for block in (slice(start, start + step) for start in range(0, variants, step)):
+        values += np.nan_to_num(view.dosages(block) - means[block, None]).T @ effects[block]
+    return values

@@ -18,7 +18,8 @@ from heritas.arrays import Float32s, Floats
 from heritas.genotypes import Genotypes
 from heritas.memory import memory_budget, require_memory
 from heritas.relatedness import Grm, VariantModel
-from heritas.relatedness.operator import GrmOperator, on_rows, standardised_components
+from heritas.relatedness.operator import GrmOperator, on_rows
+from heritas.relatedness.shards import component_operators
 from heritas.runtime import checked_seed, progress, using_threads
 from heritas.study import Study, StudyOptions, TableLike, prepare_study
 from heritas.variance.exact import groups_by_rows
@@ -77,10 +78,7 @@ def randomised_he(
 
 def _operators(genotypes: Genotypes, model: VariantModel, traits: int) -> list[GrmOperator]:
     shape = genotypes.shape[0], len(model.names), min(traits, TRAITS_AT_ONCE), BATCH
-    matrices = standardised_components(
-        genotypes, model, limbs=2, reserve=2 * _working_bytes(*shape)
-    )
-    return [GrmOperator.of_genotypes(z, name) for name, z in matrices.items()]
+    return component_operators(genotypes, model, limbs=2, reserve=2 * _working_bytes(*shape))
 
 
 def fit_randomised_he(

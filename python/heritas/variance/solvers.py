@@ -17,8 +17,8 @@ from heritas.relatedness.operator import (
     GrmOperator,
     passing_bytes,
     spare_bytes,
-    standardised_components,
 )
+from heritas.relatedness.shards import component_operators
 from heritas.study import Study
 from heritas.variance.exact import exact_bytes, groups_by_rows, require_exact_memory
 from heritas.variance.stochastic import Workspace, require_stochastic_memory
@@ -134,8 +134,7 @@ def model_matrices(
     require_stochastic_memory(least, workload.analysed)
     spare, ample = spare_bytes(genotypes), workspace.ample(len(study.designs))
     reserve = np.clip(max(spare - size, spare / 3), workspace.least, ample)
-    matrices = standardised_components(genotypes, model, limbs=2, reserve=float(reserve))
-    return [GrmOperator.of_genotypes(z, name) for name, z in matrices.items()], choice
+    return component_operators(genotypes, model, limbs=2, reserve=float(reserve)), choice
 
 
 def _duration(seconds: float) -> str:

@@ -7,7 +7,7 @@ from heritas.errors import InputError
 from heritas.ld import thin
 from heritas.relatedness import Grm, VariantModel, component_grms, related_pairs, threshold_grm
 from heritas.relatedness.bins import ld_bins
-from heritas.relatedness.build import Scaling
+from heritas.relatedness.recipe import Scaling
 from heritas.relatedness.treelets import threshold_by_subsampling
 from heritas.variance import Estimate, fit_reml
 from heritas.variance.moments import fit_moments

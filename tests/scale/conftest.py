@@ -1,0 +1,30 @@
+import pytest
+from typer.testing import CliRunner
+
+from heritas.cli.app import app
+from heritas.io.output import write_tsv
+from heritas.io.plink import write_plink_files
+from heritas.simulation import simulate_genotypes, simulate_traits
+
+
+@pytest.fixture(scope="session")
+def bfile(tmp_path_factory):
+    """700 samples with rare variants and missing calls, and a trait in PREFIX.phen."""
+    prefix = tmp_path_factory.mktemp("scale") / "data"
+    genotypes = simulate_genotypes(700, 3000, maf=(0.003, 0.05, 0.5), ld=0.5, missing=0.01)
+    write_plink_files(prefix, genotypes.samples, genotypes.variants, [genotypes.calls()])
+    write_tsv(simulate_traits(genotypes, h2=0.5), f"{prefix}.phen")
+    return prefix
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and returns what it printed, on one line."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        result = CliRunner().invoke(app, command.split())
+        assert result.exit_code == status, (result.output, result.exception)
+        return " ".join(result.output.split())
+
+    return run
