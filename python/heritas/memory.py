@@ -17,6 +17,7 @@ INTERPRETER_BYTES = 150 << 20
 UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 _limit: ContextVar[int | None] = ContextVar("memory", default=None)
+_aside: ContextVar[int] = ContextVar("memory set aside", default=0)
 
 
 @contextmanager
@@ -35,6 +36,16 @@ def using_memory(limit: int | str | None = None) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def setting_aside(size: int) -> Iterator[None]:
+    """The enclosed work must leave room for `size` bytes of which it knows nothing."""
+    token = _aside.set(_aside.get() + size)
+    try:
+        yield
+    finally:
+        _aside.reset(token)
+
+
 def given_limit() -> int | None:
     """The limit that the user has set, if any."""
     return _limit.get()
@@ -47,13 +58,13 @@ def table_bytes(rows: int) -> int:
 
 def memory_budget() -> int:
     """The bytes that a job may take: the least of the user's, the job's and the machine's limit."""
-    return min(_limits())[0]
+    return min(_limits())[0] - _aside.get()
 
 
 def require_memory(size: float, job: str, remedy: str) -> None:
     """Refuses `job` (such as "A GRM of 90,000 samples") if its `size` bytes cannot fit."""
     budget, holder = min(_limits())
-    if size > budget:
+    if (size := size + _aside.get()) > budget:
         raise InputError(
             f"{job} needs about {format_size(size)} of memory, but {holder} is "
             f"{format_size(budget)}. {remedy}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from heritas.cli.command import Run, comma_list, option
 from heritas.cli.estimates import WriteSamples, report_estimates
@@ -47,6 +47,10 @@ class ModelOptions:
     dominance: Annotated[bool, model("Add a dominance GRM.", "--dominance")] = False
     x_chromosome: Annotated[bool, model("Add an X-chromosome GRM.", "--x-chromosome")] = False
     constrain: Annotated[bool, model("Keep variances at or above 0.", "--constrain")] = False
+    solver: Annotated[
+        Literal["auto", "exact", "stochastic"],
+        model("auto takes the stochastic one when stored GRMs would be slow or not fit."),
+    ] = "auto"
     seed: Annotated[int, model("Of anything random.")] = 0
 
     def settings(self) -> dict[str, Any]:

@@ -50,9 +50,9 @@ def fixed_bytes(genotypes: Genotypes) -> int:
     return INTERPRETER_BYTES + tables + BYTES_PER_SAMPLE * genotypes.shape[0]
 
 
-def band_room(genotypes: Genotypes, held: int = 0) -> int:
-    """The bytes that are left for a band and its windows, beside `held` others."""
-    fixed, budget = fixed_bytes(genotypes) + held, task_budget()
+def band_room(genotypes: Genotypes) -> int:
+    """The bytes that are left for a band and its windows."""
+    fixed, budget = fixed_bytes(genotypes), task_budget()
     with using_memory(budget):
         require_memory(
             fixed + max(LEAST_ROOM, 2 * TILE_ROWS * BYTES_PER_ENTRY * genotypes.shape[0]),

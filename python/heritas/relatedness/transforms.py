@@ -1,7 +1,8 @@
 """Matrices made from other matrices, or from groups of samples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from heritas.arrays import Float32s, Floats
 from heritas.errors import InputError
 from heritas.io.grm import packed_size
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
+from heritas.relatedness.operator import GrmOperator
+from heritas.relatedness.relatives import RelatedPairs
 from heritas.runtime import using_threads
 from heritas.samples import Samples
 
@@ -55,6 +58,29 @@ def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:
     return replace(
         whole, values=values, name=f"{whole.name}>{cutoff:g}", role="family", variants=None
     )
+
+
+def threshold_operator(grm: GrmOperator, pairs: RelatedPairs) -> GrmOperator:
+    """What `threshold_grm` gives at the cutoff of a GRM's related pairs, as a sparse matrix."""
+    from scipy.sparse import csr_array
+
+    entries: Any = pairs.relatedness.astype(np.float64), (pairs.second, pairs.first)
+    lower = csr_array(entries, (len(grm), len(grm)))
+    diagonal = np.where(grm.diagonal > pairs.cutoff, grm.diagonal, 0)
+    matrix, name = _Sparse(len(grm), lower, diagonal), f"{grm.name}>{pairs.cutoff:g}"
+    return GrmOperator(matrix, diagonal, grm.samples, name, grm.counts, role="family")
+
+
+@dataclass(frozen=True, eq=False)
+class _Sparse:
+    size: int
+    lower: Any
+    diagonal: Floats
+
+    def multiply(self, block: Floats, /) -> Floats:
+        return np.asarray(
+            self.lower @ block + self.lower.T @ block + self.diagonal[:, None] * block
+        )
 
 
 def without_axes(grm: Grm, eigenvalues: Floats, eigenvectors: Floats) -> Grm:

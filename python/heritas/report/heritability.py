@@ -73,6 +73,11 @@ def methods_paragraph(result: Analysis) -> str:
             sentences.append(sentence.format(**settings))
     if terms := dict.fromkeys(c.name for e in result for c in e.components if c.role == "other"):
         sentences.append(f"Further random terms, not counted in h², were {listed(terms, 12)}.")
+    if stochastic := dict.fromkeys(e.method for e in result if "monte_carlo_error" in e.details):
+        sentences.append(
+            f"Traces in {listed(stochastic, 12)} were estimated from random probes, with seed "
+            f"{settings['seed']}."
+        )
     bounds = "kept at or above 0" if settings["constrain"] else "not constrained"
     sentences.append(f"Variances were {bounds}, and intervals are 1.96 standard errors each way.")
     if any(estimate.scale == "liability" for estimate in result):

@@ -12,6 +12,7 @@ from heritas.variance.greml import fit_reml
 from heritas.variance.inference import Z_95
 from heritas.variance.results import Estimate
 from heritas.variance.shares import flagged
+from heritas.variance.solvers import Solver
 
 POWERS = (-1.75, -1.5, -1.25, -1.0, -0.75, -0.5, -0.25, 0.0, 0.25, 0.5)
 
@@ -25,6 +26,8 @@ def profile_power(
     others: Sequence[Grm] = (),
     method: str = "ldak",
     constrain: bool = False,
+    solver: Solver = "auto",
+    seed: int = 0,
 ) -> tuple[Estimate, ...]:
     """Each trait's fit at the best of the `powers` (Speed et al. 2017, Nature Genetics 49:986).
 
@@ -34,7 +37,16 @@ def profile_power(
     fits = []
     for power in powers:
         grms = component_grms(genotypes, model.weighted(power=power), scaling="ldak")
-        fits.append(fit_reml([*grms, *others], study, method=method, constrain=constrain))
+        fits.append(
+            fit_reml(
+                [*grms, *others],
+                study,
+                method=method,
+                constrain=constrain,
+                solver=solver,
+                seed=seed,
+            )
+        )
         del grms
     return tuple(_best(list(powers), by_power) for by_power in zip(*fits, strict=True))
 

@@ -67,7 +67,7 @@ def randomised_he(
         grms: Sequence[Grm | GrmOperator]
         if isinstance(source, Genotypes):
             study = prepare_study(source.samples, pheno, **study_options)
-            grms = _operators(*open_model(source, components), len(study.designs))
+            grms = moment_operators(*open_model(source, components), len(study.designs))
         else:
             refuse_components(components)
             study, grms = prepare_study(source[0].samples, pheno, **study_options), source
@@ -76,7 +76,7 @@ def randomised_he(
     return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)
 
 
-def _operators(genotypes: Genotypes, model: VariantModel, traits: int) -> list[GrmOperator]:
+def moment_operators(genotypes: Genotypes, model: VariantModel, traits: int) -> list[GrmOperator]:
     shape = genotypes.shape[0], len(model.names), min(traits, TRAITS_AT_ONCE), BATCH
     return component_operators(genotypes, model, limbs=2, reserve=2 * _working_bytes(*shape))
 

@@ -18,6 +18,7 @@ from heritas.relatedness.operator import (
     passing_bytes,
     spare_bytes,
 )
+from heritas.relatedness.recipe import Scaling
 from heritas.relatedness.shards import component_operators
 from heritas.study import Study
 from heritas.variance.exact import exact_bytes, groups_by_rows, require_exact_memory
@@ -119,21 +120,32 @@ def choose_for_grms(grms: Sequence[Grm | GrmOperator], study: Study, solver: Sol
     return Choice("stochastic", "since the GRMs are not stored")
 
 
-def model_matrices(
-    genotypes: Genotypes, model: VariantModel, study: Study, solver: Solver = "auto"
-) -> tuple[list[Grm] | list[GrmOperator], Choice]:
-    """A model's components in the form that the chosen solver needs: stored, or as operators."""
+def model_workload(genotypes: Genotypes, model: VariantModel, study: Study) -> Workload:
     size = float(held_bytes(genotypes)[model.variant].sum())
-    workload = Workload.of(study, len(model.names), size, genotypes.has_dosages)
+    return Workload.of(study, len(model.names), size, genotypes.has_dosages)
+
+
+def model_matrices(
+    genotypes: Genotypes,
+    model: VariantModel,
+    study: Study,
+    solver: Solver = "auto",
+    scaling: Scaling = "gcta",
+) -> tuple[list[Grm] | list[GrmOperator], Choice]:
+    """A model's components in the form that the chosen solver needs: stored, or as operators.
+
+    The `scaling` is that of stored GRMs. Operators always allow for missing calls as GCTA does.
+    """
+    workload = model_workload(genotypes, model, study)
     choice = workload.choose(solver)
     if choice.solver == "exact":
         require_exact_memory(workload.samples, workload.analysed, workload.components)
-        return component_grms(genotypes, model), choice
+        return component_grms(genotypes, model, scaling=scaling), choice
     workspace = Workspace(workload.samples, workload.components, study.covariates.shape[1])
     least = INTERPRETER_BYTES + passing_bytes(genotypes) + workspace.least
     require_stochastic_memory(least, workload.analysed)
     spare, ample = spare_bytes(genotypes), workspace.ample(len(study.designs))
-    reserve = np.clip(max(spare - size, spare / 3), workspace.least, ample)
+    reserve = np.clip(max(spare - workload.genotype_bytes, spare / 3), workspace.least, ample)
     return component_operators(genotypes, model, limbs=2, reserve=float(reserve)), choice
 
 

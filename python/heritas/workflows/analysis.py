@@ -25,7 +25,7 @@ class Analysis(Heritability):
     is_families: bool
     pcs: Pca | None
     relatedness: Histogram
-    """Of all pairs, before any relative was left out."""
+    """Of all pairs, before any relative was left out. In a large sample, of a random part."""
     maf_spectrum: Histogram
 
     def to_dict(self) -> dict[str, Any]:

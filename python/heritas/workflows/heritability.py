@@ -10,8 +10,6 @@ import numpy as np
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
-from heritas.relatedness import Grm
-from heritas.relatedness.build import require_grm_memory
 from heritas.runtime import progress, using_threads
 from heritas.study import Study, StudyOptions, TableLike, prepare_study
 from heritas.variance import Estimate
@@ -25,6 +23,7 @@ from heritas.workflows.panel import Panel, varying
 from heritas.workflows.quality import apply_qc, chosen_limits
 from heritas.workflows.relatives import Relatives, settle_relatives
 from heritas.workflows.settings import Settings
+from heritas.workflows.size import described_grms, fits_pcgc, require_stored_memory
 
 DEFAULT_PCS, SAMPLES_PER_PC = 10, 100
 # Beyond this, a 95% interval spans most of the range from 0 to 1.
@@ -61,15 +60,19 @@ def h2(
         study = prepare_study(
             given.samples, pheno, groups=settings.random, environments=settings.gxe, **study_options
         )
+        require_stored_memory(names or (), settings, study, int((_worth(study) > 0).sum()))
         everyone, notes = _after_qc(given, study, settings)
+        if names and not everyone.is_stored:
+            size = everyone.genotypes.shape[0], len(everyone.binned_model.names)
+            require_stored_memory(names, settings, study, *size)
         relatives = settle_relatives(
-            everyone.common_grm,
+            everyone.common_grm if everyone.is_stored else everyone.pruned,
             settings.grm_cutoff,
             everyone.pruned.shape[1],
             _worth(everyone.bare_study),
         )
         everyone, panel = _panels(everyone, relatives)
-        relatedness, expected_se = _describe_pairs(everyone.common_grm, panel.common_grm)
+        relatedness, expected_se, pair_notes = _describe_pairs(everyone, panel)
         notes += relatives.notes
         if expected_se > USEFUL_SE:
             notes.append(
@@ -78,7 +81,7 @@ def h2(
                 f"{_samples_for(panel, expected_se):,} samples."
             )
         if names is None:
-            names, reasons = _recommended(panel.bare_study, relatives, expected_se, settings)
+            names, reasons = _recommended(panel, relatives, expected_se)
             notes += reasons
         estimates = _run(names, everyone, panel, is_default=method is None)
     require_an_estimate(estimates)
@@ -86,7 +89,7 @@ def h2(
         estimates,
         _recorded(settings, names, relatives, panel),
         panel.genotypes.counts,
-        (*notes, *panel.common_grm.notes),
+        (*notes, *pair_notes),
         samples=panel.genotypes.shape[0],
         variants=panel.genotypes.shape[1],
         expected_se=expected_se,
@@ -121,7 +124,6 @@ def _after_qc(given: Genotypes, study: Study, settings: Settings) -> tuple[Panel
     if all(reasons) and reasons[0]:
         require_an_estimate([flagged(blank_estimate(study.designs[0], ""), *reasons[0])])
     has_data = _worth(study) > 0
-    require_grm_memory(int(has_data.sum()), 1)
     genotypes = given.select_samples(has_data, "no trait with all its covariates").autosomes()
     genotypes, notes = apply_qc(genotypes, settings.qc)
     study = study.select_samples(genotypes.samples.positions_in(study.samples))
@@ -150,9 +152,10 @@ def _panels(everyone: Panel, relatives: Relatives) -> tuple[Panel, Panel]:
 
 
 def _recommended(
-    study: Study, relatives: Relatives, expected_se: float, settings: Settings
+    panel: Panel, relatives: Relatives, expected_se: float
 ) -> tuple[list[str], list[str]]:
     """The methods to run by default, the leading one first, and the reasons for any change."""
+    study, settings = panel.bare_study, panel.settings
     names, reasons = ["ms", "ldms"] if settings.annotations is None else ["ms"], []
     has_own_bins = settings.bins is not None or settings.annotations is not None
     if relatives.is_families:
@@ -165,11 +168,16 @@ def _recommended(
         names = ["sc", *names]
         reasons.append("sc leads, since bins add noise that so small a sample cannot afford.")
     if any(map(is_ascertained, study.designs)) and not relatives.is_families:
-        names = ["pcgc", *names]
+        names = ["pcgc" if fits_pcgc(panel) else "he", *names]
         reasons.append(
-            "Where cases are not sampled as in the population, pcgc leads: REML is then biased "
-            "downward, even on the liability scale."
+            f"Where cases are not sampled as in the population, {names[0]} leads: REML is then "
+            "biased downward, even on the liability scale."
         )
+        if names[0] == "he":
+            reasons.append(
+                "pcgc's GRMs do not fit in memory. he is the same regression on one GRM, but "
+                "adjusts for covariates linearly, which is less exact if they predict the status."
+            )
     return names, reasons
 
 
@@ -183,16 +191,20 @@ def _run(names: list[str], everyone: Panel, panel: Panel, is_default: bool) -> t
     estimates = []
     for design, *own in zip(panel.bare_study.designs, *by_method, strict=True):
         if is_default and not is_ascertained(design):
-            own = [estimate for estimate in own if estimate.method != "pcgc"]
+            own = [estimate for estimate in own if estimate.method not in ("pcgc", "he")]
         estimates += own
     return tuple(estimates)
 
 
-def _describe_pairs(everyone: Grm, analysed: Grm) -> tuple[Histogram, float]:
-    """The histogram of relatedness, and the expected SE that its spread implies."""
+def _describe_pairs(everyone: Panel, panel: Panel) -> tuple[Histogram, float, tuple[str, ...]]:
+    """The histogram of relatedness, the expected SE that its spread implies, and any notes."""
+    whole, analysed = described_grms(everyone, panel)
+    notes = analysed.notes
+    if len(whole) < everyone.genotypes.shape[0]:
+        notes += (f"Relatedness is described from {len(whole):,} samples taken at random.",)
     spread = analysed.off_diagonal_sd
-    expected_se = float(np.sqrt(2) / (len(analysed) * spread)) if spread else np.inf
-    return Histogram(*everyone.off_diagonal_histogram(120)), expected_se
+    expected_se = float(np.sqrt(2) / (panel.genotypes.shape[0] * spread)) if spread else np.inf
+    return Histogram(*whole.off_diagonal_histogram(120)), expected_se, notes
 
 
 def _samples_for(panel: Panel, expected_se: float) -> int:

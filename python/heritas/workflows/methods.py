@@ -1,18 +1,25 @@
 """The estimators that `heritas h2` can run, each as a function of a panel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from heritas.errors import InputError
 from heritas.ld import thin
+from heritas.memory import setting_aside
 from heritas.relatedness import Grm, VariantModel, component_grms, related_pairs, threshold_grm
 from heritas.relatedness.bins import ld_bins
+from heritas.relatedness.operator import GrmOperator
 from heritas.relatedness.recipe import Scaling
+from heritas.relatedness.relatives import BYTES_PER_PAIR
+from heritas.relatedness.transforms import threshold_operator
 from heritas.relatedness.treelets import threshold_by_subsampling
 from heritas.variance import Estimate, fit_reml
 from heritas.variance.moments import fit_moments
 from heritas.variance.power import profile_power
+from heritas.variance.randomised import fit_randomised_he, moment_operators
 from heritas.variance.shares import blank_estimate, flagged
+from heritas.variance.solvers import Choice, choose_for_grms, model_matrices
 from heritas.variance.treelets import fit_smoothed
 from heritas.workflows.panel import Panel
 
@@ -28,19 +35,47 @@ class Method:
     keeps_relatives: bool = False
 
 
-def _reml(panel: Panel, name: str, grms: list[Grm]) -> Estimates:
-    terms = [*grms, *panel.other_terms]
-    return fit_reml(terms, panel.study, method=name, constrain=panel.settings.constrain)
+def _reml(
+    panel: Panel, name: str, grms: Sequence[Grm | GrmOperator], choice: Choice | None = None
+) -> Estimates:
+    """`choice` is the one that gave the GRMs their form."""
+    terms, settings = [*grms, *panel.other_terms], panel.settings
+    if choice is None or choice.solver == "exact":
+        choice = choose_for_grms(terms, panel.study, settings.solver)
+    estimates = fit_reml(
+        terms,
+        panel.study,
+        method=name,
+        constrain=settings.constrain,
+        solver=choice.solver,
+        seed=settings.seed,
+    )
+    return estimates if choice.solver == "exact" else _noted(estimates, str(choice))
 
 
 def _reml_on_model(
     panel: Panel, name: str, model: VariantModel, scaling: Scaling = "gcta"
 ) -> Estimates:
-    return _reml(panel, name, component_grms(panel.genotypes, model, scaling=scaling))
+    with _beside_stored(panel):
+        grms, choice = model_matrices(
+            panel.genotypes, model, panel.study, panel.settings.solver, scaling
+        )
+        return _reml(panel, name, grms, choice)
+
+
+def _beside_stored(panel: Panel) -> AbstractContextManager[None]:
+    _ = panel.other_terms, panel.study
+    return setting_aside(panel.held_bytes)
+
+
+def _noted(estimates: Estimates, note: str) -> Estimates:
+    return tuple(replace(e, notes=(*e.notes, note)) if e.components else e for e in estimates)
 
 
 def _single(panel: Panel, name: str) -> Estimates:
-    return _reml(panel, name, [panel.common_grm])
+    if panel.is_stored:
+        return _reml(panel, name, [panel.common_grm])
+    return _reml_on_model(panel, name, panel.common_model)
 
 
 def _stratified(panel: Panel, name: str) -> Estimates:
@@ -60,29 +95,40 @@ def _ldak(panel: Panel, name: str) -> Estimates:
     model = model.weighted(thin(genotypes) if name == "ldak-thin" else panel.ldak_weights)
     if settings.power != "profile":
         return _reml_on_model(panel, name, model.weighted(power=settings.power), "ldak")
-    others, constrain = panel.other_terms, settings.constrain
     return profile_power(
-        genotypes, model, panel.study, others=others, method=name, constrain=constrain
+        genotypes,
+        model,
+        panel.study,
+        others=panel.other_terms,
+        method=name,
+        constrain=settings.constrain,
+        solver=settings.solver,
+        seed=settings.seed,
     )
 
 
 def _thresholded(panel: Panel, name: str) -> Estimates:
-    grm, cutoff = panel.common_grm, panel.settings.threshold
-    if len(related_pairs(grm, cutoff)) == 0:
+    cutoff = panel.settings.threshold
+    pairs = related_pairs(panel.common_grm if panel.is_stored else panel.common, cutoff)
+    if len(pairs) == 0:
         note = f"No pair is related above {cutoff:g}, so there is no thresholded GRM to fit."
         blanks = (blank_estimate(design, name) for design in panel.bare_study.designs)
         return tuple(flagged(blank, "not_applicable", note) for blank in blanks)
-    return tuple(map(_with_total, _reml(panel, name, [grm, threshold_grm(grm, cutoff)])))
-
-
-def _with_total(estimate: Estimate) -> Estimate:
-    if not estimate.components:
-        return estimate
-    note = (
+    if panel.is_stored:
+        grm = panel.common_grm
+        estimates = _reml(panel, name, [grm, threshold_grm(grm, cutoff)])
+    else:
+        with _beside_stored(panel), setting_aside(2 * BYTES_PER_PAIR * len(pairs)):
+            (whole,), _ = model_matrices(
+                panel.genotypes, panel.common_model, panel.study, "stochastic"
+            )
+            assert isinstance(whole, GrmOperator)
+            estimates = _reml(panel, name, [whole, threshold_operator(whole, pairs)])
+    return _noted(
+        estimates,
         "h2 is what the variants tag. The total adds what close relatives share beyond that, which "
-        "includes any common environment."
+        "includes any common environment.",
     )
-    return replace(estimate, notes=(*estimate.notes, note))
 
 
 def _smoothed(panel: Panel, name: str) -> Estimates:
@@ -99,8 +145,17 @@ def _smoothed(panel: Panel, name: str) -> Estimates:
     )
 
 
-def _haseman_elston(panel: Panel, _: str) -> Estimates:
-    return fit_moments([panel.common_grm, *panel.other_terms], panel.study, "he")
+def _haseman_elston(panel: Panel, name: str) -> Estimates:
+    if panel.is_stored:
+        return fit_moments([panel.common_grm, *panel.other_terms], panel.study, "he")
+    with _beside_stored(panel):
+        grms = moment_operators(panel.genotypes, panel.common_model, len(panel.study.designs))
+        terms: list[Grm | GrmOperator] = [*grms, *panel.other_terms]
+        estimates = fit_randomised_he(terms, panel.study, seed=panel.settings.seed)
+    return _noted(
+        tuple(replace(estimate, method=name) for estimate in estimates),
+        "The regression is randomised, so that it needs no stored GRM.",
+    )
 
 
 def _pcgc(panel: Panel, _: str) -> Estimates:

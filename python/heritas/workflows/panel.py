@@ -12,12 +12,14 @@ from heritas.ancestry.result import pc_names
 from heritas.arrays import Floats, Mask
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
+from heritas.io.grm import packed_size
 from heritas.io.ldscores import read_annotations
 from heritas.io.variant_values import read_labels
 from heritas.ld import is_placed, ldak_weights, ldscore, prune
 from heritas.relatedness import Grm, VariantModel, grm, group_matrix, interaction_grm
 from heritas.relatedness.bins import SMALLEST_BIN, maf_bins
 from heritas.study import Study
+from heritas.variance.solvers import model_workload
 from heritas.workflows.settings import Settings
 
 PRUNING_MAF = 0.05
@@ -38,8 +40,24 @@ class Panel:
     """The panel from which relatives were taken to make this one."""
 
     @cached_property
+    def is_stored(self) -> bool:
+        """Whether the sample is small enough for its GRM to be built as a matter of course."""
+        if self.wider is not None:
+            return self.wider.is_stored
+        workload = model_workload(self.genotypes, self.common_model, self.bare_study)
+        return workload.choose(self.settings.solver).solver == "exact"
+
+    @property
+    def held_bytes(self) -> int:
+        """Of the GRMs that have been built and are being kept."""
+        built = vars(self)
+        grms = ("common_grm" in built) + len(built.get("other_terms", ()))
+        wider = 0 if self.wider is None else self.wider.held_bytes
+        return 4 * grms * packed_size(self.genotypes.shape[0]) + wider
+
+    @cached_property
     def common_grm(self) -> Grm:
-        if self.wider is None:
+        if self.wider is None or not self.is_stored:
             return grm(self.common).without_counts()
         return self.wider.common_grm.select_samples(
             self.genotypes.samples.positions_in(self.wider.genotypes.samples)
@@ -48,6 +66,11 @@ class Panel:
     @cached_property
     def common(self) -> Genotypes:
         return _above(self.genotypes, self.settings.common_maf)
+
+    @property
+    def common_model(self) -> VariantModel:
+        model = VariantModel.single(self.common.shape[1])
+        return replace(model, variant=self.common.variant_positions_in(self.genotypes))
 
     @cached_property
     def pruned(self) -> Genotypes:
@@ -126,7 +149,8 @@ class Panel:
     def with_pcs(self, pcs: int) -> "Panel":
         """The panel with so many PCs as covariates, keeping the work that does not use them."""
         panel = replace(self, pcs=pcs)
-        vars(panel).update(common_grm=self.common_grm, pruned=self.pruned)
+        shared = {"is_stored", "common_grm", "pruned"}.intersection(vars(self))
+        vars(panel).update({name: vars(self)[name] for name in shared})
         return panel
 
     def without_relatives(self, kept: Mask, step: str, mac: float | None) -> "Panel":

@@ -8,6 +8,7 @@ from heritas.io.frames import Columns
 from heritas.io.ldscores import Annotations
 from heritas.io.variant_values import VariantValues
 from heritas.relatedness.bins import LD_BINS, MAF_EDGES
+from heritas.variance.solvers import Solver
 from heritas.workflows.relatives import RECOMMENDED_CUTOFF, Cutoff
 
 
@@ -43,4 +44,6 @@ class Settings:
     dominance: bool = False
     x_chromosome: bool = False
     constrain: bool = False
+    solver: Solver = "auto"
+    """As in `heritas.reml`. With the stochastic one, relatives too are found with no stored GRM."""
     seed: int = 0
