@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import heritas
+from heritas.genotypes import view
 from heritas.io import grm_parts
 from heritas.io.plink import write_plink_files
 from heritas.relatedness import bands
@@ -113,6 +114,13 @@ def test_a_stopped_build_resumes_to_the_same_file(run, bfile, small_bands, sent)
     assert "had finished 336 of the 700 rows" in run(f"grm --bfile {bfile} --out out")
     run(f"grm --bfile {bfile} --out unbroken")
     assert contents("out") == contents("unbroken")
+
+
+def test_a_thin_view_is_read_in_pieces(bfile, monkeypatch):
+    thin = heritas.open_genotypes(bfile).select_samples(np.arange(5, 700, 7))
+    expected = thin.calls(slice(3, None, 11))
+    monkeypatch.setattr(view, "PIECE_BYTES", 20_000)
+    np.testing.assert_array_equal(thin.calls(slice(3, None, 11)), expected)
 
 
 def test_two_builds_cannot_share_a_prefix(run, bfile, small_bands):

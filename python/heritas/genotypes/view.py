@@ -15,11 +15,13 @@ from heritas.counts import FilterCount
 from heritas.genotypes import filters, quality
 from heritas.genotypes.chromosomes import count_autosomes, kinds_of
 from heritas.io.frames import SamplesLike
+from heritas.io.rows import row_bytes
 from heritas.io.source import Source
 from heritas.runtime import progress, using_threads
 from heritas.samples import Samples
 
 BLOCK_BYTES = 32 << 20
+PIECE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,8 +192,8 @@ class Genotypes:
     def block_ranges(self, block_bytes: int = BLOCK_BYTES) -> Iterator[slice]:
         """Near-equal runs of variants whose calls, or dosages if it has them, fit `block_bytes`."""
         samples, variants = self.shape
-        row_bytes = 4 * samples if self.has_dosages else -(-samples // 4)
-        blocks = -(-variants // max(1, block_bytes // max(1, row_bytes)))
+        size = 4 * samples if self.has_dosages else row_bytes(samples)
+        blocks = -(-variants // max(1, block_bytes // max(1, size)))
         for block in range(blocks):
             yield slice(variants * block // blocks, variants * (block + 1) // blocks)
 
@@ -204,7 +206,20 @@ class Genotypes:
 
     def calls(self, variants: slice | Indices = slice(None)) -> PackedCalls:
         """A block of 2-bit calls. Only for a view without dosages."""
-        return self.source.calls(self.variant_index[variants], self._sample_subset)
+        index = self.variant_index[variants]
+        if self._spanned_bytes(index) > 2 * len(index) * row_bytes(self.shape[0]) + PIECE_BYTES:
+            return self.calls_in_pieces(variants)
+        return self.source.calls(index, self._sample_subset)
+
+    def calls_in_pieces(self, variants: slice | Indices) -> PackedCalls:
+        """The same, without ever holding much of the samples and variants that are left out."""
+        index = self.variant_index[variants]
+        calls = np.empty((len(index), row_bytes(self.shape[0])), np.uint8)
+        step = 1 + len(index) * PIECE_BYTES // max(1, self._spanned_bytes(index))
+        for start in range(0, len(index), step):
+            piece = slice(start, start + step)
+            calls[piece] = self.source.calls(index[piece], self._sample_subset)
+        return calls
 
     def dosages(self, variants: slice | Indices = slice(None)) -> Float32s:
         """A block as variants x samples, with NaN for missing."""
@@ -233,6 +248,10 @@ class Genotypes:
         A dosage counts as the nearest call if it is within 0.1 of it, and otherwise as missing.
         """
         return quality.count_codes(self)
+
+    def _spanned_bytes(self, index: Indices) -> int:
+        """Of the source's calls, from the first of these variants to the last."""
+        return len(index) and (int(np.ptp(index)) + 1) * row_bytes(len(self.source.samples))
 
     def _share_passes(self, view: Self, variants: Indices | Mask | slice) -> None:
         for name in {"summary", "code_counts"}.intersection(vars(self)):

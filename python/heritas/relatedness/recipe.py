@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self, TypedDict, get_args
 import numpy as np
 
 from heritas import _core
-from heritas.arrays import Float32s, Floats, Indices, PackedCalls
+from heritas.arrays import Float32s, Floats, Indices
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
@@ -27,7 +27,6 @@ DEFAULT_POWER: dict[Scaling, float] = {"gcta": -1.0, "vanraden": 0.0, "ldak": -0
 # Wide windows give the int8 planner more weights to group, and so longer blocks.
 WINDOW_VARIANTS = 56_000
 PLANNING_BYTES_PER_VARIANT = 600
-PIECE_BYTES = 2 << 20
 
 
 class GrmSettings(TypedDict, total=False):
@@ -203,19 +202,9 @@ class GrmRecipe:
             ), min(BLOCK_BYTES, window // 3 * len(self) // len(view.source.samples))
         # The core copies a window, and variants whose weight takes two terms twice.
         variants = window // (3 * row_bytes(len(self)) + PLANNING_BYTES_PER_VARIANT)
-        read = self._calls_in_pieces if is_band else view.calls
-        return lambda block: accumulator.add_calls(read(block), means[block], weights[block]), min(
-            WINDOW_VARIANTS, variants
-        ) * row_bytes(len(self))
-
-    def _calls_in_pieces(self, block: slice) -> PackedCalls:
-        """Read at once, a window would also hold the samples and variants that are left out."""
-        calls = np.empty((block.stop - block.start, row_bytes(len(self))), np.uint8)
-        step = 1 + PIECE_BYTES // row_bytes(len(self.genotypes.source.samples))
-        for start in range(block.start, block.stop, step):
-            piece = slice(start, min(start + step, block.stop))
-            calls[start - block.start :][:step] = self.genotypes.calls(piece)
-        return calls
+        size = min(WINDOW_VARIANTS, variants) * row_bytes(len(self))
+        read = view.calls_in_pieces if is_band else view.calls
+        return lambda block: accumulator.add_calls(read(block), means[block], weights[block]), size
 
 
 def _x_frequency(view: Genotypes) -> Floats:
