@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
 
 from heritas import _core
+from heritas.cli.app import app
 
 # The twins' matrices are small, and idle BLAS threads would spin against the core's.
 threadpool_limits(1)
@@ -37,3 +39,15 @@ def isa(request):
     _core.use_isa(request.param)
     yield request.param
     _core.use_isa(_core.supported_isas()[-1])
+
+
+@pytest.fixture
+def command():
+    """Runs a command line, checks its exit status, and returns what it printed."""
+
+    def run(words, status=0, out="out"):
+        result = CliRunner().invoke(app, [*words.split(), "--out", out])
+        assert result.exit_code == status, result.output or result.exception
+        return result.output
+
+    return run

@@ -112,3 +112,20 @@ def test_blups(reference, name):
     )
     assert blups.G.notna().all()
     assert blups.residual.notna().sum() == len(theirs) < len(blups)
+
+
+@pytest.mark.parametrize(
+    ("name", "grms", "pheno"),
+    [
+        ("mouse1", "mouse", "mouse.phen"),
+        ("mouse_maf", "mouse_lo mouse_hi", "mouse.phen"),
+        ("test", "test", "test.phen"),
+    ],
+)
+def test_haseman_elston(reference, name, grms, pheno):
+    grms = [grm_of(reference, part) for part in grms.split()]
+    details = heritas.haseman_elston(grms, reference / "genotypes" / pheno, traits=1)[0].details
+    products = (reference / "gcta" / "reml" / f"he_{name}.HEreg").read_text().partition("HE-SD")[0]
+    theirs = [line.split()[1:4] for line in products.splitlines() if line.startswith("V(G")]
+    ours = [details[key] for key in ("slopes", "ordinary_se", "plain_jackknife_se")]
+    np.testing.assert_allclose(np.transpose(ours), np.array(theirs, float), rtol=0, atol=1e-5)

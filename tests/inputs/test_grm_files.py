@@ -1,0 +1,150 @@
+import gzip
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import heritas
+from heritas import InputError
+from heritas.memory import using_memory
+from twins import relatedness as twin
+from twins.genotypes import random_calls
+
+IDS = ["007", "7", "1e5", "NA", *(f"s{number}" for number in range(26))]
+
+
+@pytest.fixture
+def calls():
+    return random_calls(np.random.default_rng(1), 30, 200, 0.05, 0.1)
+
+
+@pytest.fixture
+def grm(calls, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = heritas.grm(heritas.open_genotypes(calls, samples=IDS))
+    result.write("g")
+    return result
+
+
+def write_text_grm(grm, lines=None):
+    rows, columns = np.tril_indices(len(grm))
+    entries = zip(rows + 1, columns + 1, grm.variant_counts, grm.values, strict=True)
+    text = "".join(["{}\t{}\t{:.6e}\t{:.6e}\n".format(*entry) for entry in entries][:lines])
+    Path("g.grm.gz").write_bytes(gzip.compress(text.encode()))
+
+
+@pytest.mark.parametrize("path", ["g", "g.grm", "g.grm.bin", "g.grm.id"])
+def test_a_round_trip(grm, path):
+    read = heritas.read_grm(path)
+    assert list(read.samples.iid) == IDS
+    np.testing.assert_array_equal(read.values, grm.values)
+    np.testing.assert_array_equal(read.variant_counts, grm.variant_counts)
+
+
+def test_a_grm_can_overwrite_its_own_files(grm):
+    heritas.read_grm("g").filter(remove=["7"]).write("g")
+    kept = np.delete(np.arange(30), 1)
+    np.testing.assert_array_equal(heritas.read_grm("g").to_numpy(), grm.to_numpy()[kept][:, kept])
+
+
+def test_without_counts_it_is_read_but_not_merged(grm):
+    Path("g.grm.N.bin").unlink()
+    np.testing.assert_array_equal(heritas.read_grm("g").values, grm.values)
+    with pytest.raises(InputError, match=r"\.grm\.N\.bin"):
+        heritas.merge_grms(["g", grm])
+
+
+def test_earlier_counts_do_not_outlive_their_grm(grm):
+    heritas.read_grm(grm.to_frame()).write("g")
+    assert heritas.read_grm("g").variant_counts is None
+
+
+def test_the_text_layout(grm):
+    write_text_grm(grm)
+    Path("g.grm.bin").unlink()
+    assert heritas.read_grm("g").values == pytest.approx(grm.values, rel=1e-6)
+    write_text_grm(grm, 400)
+    with pytest.raises(InputError, match="400 of the 465"):
+        heritas.read_grm("g")
+
+
+def test_mphs_layout_under_the_same_suffix(grm):
+    Path("m.grm.iid").write_text("\n".join(IDS))
+    by_columns = (grm.to_numpy() * 200)[np.triu_indices(30)].astype(np.float32)
+    Path("m.grm.bin").write_bytes(np.int32(30).data.tobytes() + np.r_[200, by_columns].astype("f4").tobytes())
+    assert heritas.read_grm("m").values == pytest.approx(grm.values, abs=1e-6)
+
+
+def test_a_row_slice_gives_both_sizes(grm):
+    Path("g.grm.id").write_text("".join(f"{name}\t{name}\n" for name in IDS[20:]))
+    grm.values[210:].tofile("g.grm.bin")
+    with pytest.raises(InputError, match=r"1,020 bytes.*need 220.*parts"):
+        heritas.read_grm("g")
+
+
+def test_an_entry_that_is_not_finite_names_its_pair(grm):
+    grm.values[4] = np.nan
+    grm.write("g")
+    with pytest.raises(InputError, match="7 and 1e5"):
+        heritas.read_grm("g")
+
+
+@pytest.mark.parametrize("suffix", ["bin", "N.bin", "id", "gz"])
+@given(seed=st.integers(0, 2**32 - 1))
+def test_damage_never_crashes_and_truncation_is_an_error(grm, suffix, seed):
+    rng = np.random.default_rng(seed)
+    grm.write("g")
+    write_text_grm(grm)
+    path, name = Path(f"g.grm.{suffix}"), "g.grm.gz" if suffix == "gz" else "g"
+    content = np.frombuffer(path.read_bytes(), np.uint8).copy()
+    path.write_bytes(content[: rng.integers(len(content) - 8)].tobytes())
+    with pytest.raises(InputError):
+        heritas.read_grm(name)
+    content[rng.integers(len(content), size=4)] = rng.integers(256, size=4)
+    path.write_bytes(content.tobytes())
+    with suppress(InputError):
+        heritas.reml(name, rng.normal(size=30))
+
+
+def test_grms_in_different_orders_are_realigned(calls, grm):
+    rng = np.random.default_rng(2)
+    genotypes = heritas.open_genotypes(calls, samples=IDS)
+    first, second = (heritas.grm(genotypes.select_variants(np.arange(k, 200, 2))) for k in (0, 1))
+    shuffled = second.select_samples(rng.permutation(30))
+    assert heritas.merge_grms([first, shuffled]).values == pytest.approx(grm.values, abs=1e-6)
+    y = pd.Series(rng.normal(size=30), IDS)
+    fits = [heritas.reml([first, other], y, constrain=True) for other in (second, shuffled)]
+    assert fits[0].h2 == fits[1].h2
+
+
+def test_degenerate_variants_and_a_pair_with_nothing_in_common(calls):
+    calls[:, :3] = [0, np.nan, 1]
+    calls[0, :100] = calls[1, 100:] = np.nan
+    grm = heritas.grm(heritas.open_genotypes(calls, samples=IDS))
+    assert twin.largest_error(grm.to_numpy(), twin.grm(calls)[0]) < 1e-6
+    assert grm.counts[-1].removed + grm.variants == 200
+    assert "007 and 7" in grm.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#CHROM\tID\tREF\tALT\tALT_FREQS\tOBS_CT\n1\t2\tA\tB\t0.3\t9\n1\t0\tB\tA\t0.2\t9\n",
+        " CHR SNP A1 A2 MAF NCHROBS\n 1 0 A B 0.2 9\n 1 2 B A 0.3 9\n 1 1 C T 0.1 9\n",
+        "0\tA\t0.2\n2\tA\t0.7\n",
+    ],
+)
+def test_supplied_frequencies_follow_their_alleles(calls, tmp_path, text):
+    (tmp_path / "p.txt").write_text(text)
+    grm = heritas.grm(calls, frequencies=tmp_path / "p.txt")
+    expected, _ = twin.grm(calls[:, [0, 2]], frequency=np.array([0.2, 0.7]))
+    assert twin.largest_error(grm.to_numpy(), expected) < 1e-6
+
+
+def test_a_fit_that_cannot_fit_is_refused_with_the_figure(grm):
+    with using_memory("100M"), pytest.raises(InputError, match=r"needs about [\d.]+ MB.*100\.0 MB"):
+        heritas.reml(grm, np.arange(30.0), solver="exact")

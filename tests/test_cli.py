@@ -1,0 +1,141 @@
+"""The commands grm, reml, h2 and demo, and what all commands share."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_info
+
+import heritas
+from heritas import _core
+from heritas.io.plink import write_plink_files
+from heritas.runtime import reporting_to, using_threads
+from heritas.simulation import simulate_genotypes, simulate_traits
+
+HERITAS = [sys.executable, "-m", "heritas"]
+
+
+@pytest.fixture
+def genotypes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    view = simulate_genotypes(300, 1100, missing=0.01, ld=0.5)
+    write_plink_files("c", view.samples, view.variants, [view.calls()])
+    simulate_traits(view, h2=0.5, traits=2).to_csv("c.csv", index=False)
+    return view
+
+
+def record(name):
+    return json.loads(Path(name).read_text(), parse_constant=pytest.fail)
+
+
+def test_the_demo(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "ldms" in command("demo")
+    for estimate in record("out.demo.json")["estimates"]:
+        assert estimate["interval"][0] < 0.5 < estimate["interval"][1]
+    assert "<h2>Methods</h2>" in (tmp_path / "out.html").read_text()
+    assert heritas.open_genotypes("out").shape[0] == len(heritas.read_table("out.phen"))
+
+
+def test_stored_grms_give_the_fit_of_their_genotypes(command, genotypes, tmp_path):
+    command("grm --bfile c --chr 1-11", out="a")
+    command("grm --bfile c --chr 12-22", out="b")
+    (tmp_path / "both").write_text("a\nb\n")
+    command("grm --mgrm both", out="merged")
+    command("reml --grm merged --pheno c.csv --pheno-name trait2 --blup")
+    (estimate,) = record("out.reml.json")["estimates"]
+    expected = heritas.reml(genotypes, "c.csv")["trait2"]
+    assert estimate["h2"] == pytest.approx(expected.h2, abs=1e-5)
+    assert {"trait", "method", "n", "se", "scale", "interval", "p", "converged"} < set(estimate)
+    assert [component["name"] for component in estimate["components"]] == ["merged", "residual"]
+    np.testing.assert_allclose(pd.read_table("out.blup.tsv").merged, expected.blups.G, atol=1e-4)
+    assert f"V(e)\t{expected.components[1].variance:.4f}" in (tmp_path / "out.hsq").read_text()
+
+
+def test_h2_obeys_its_options(command, genotypes):
+    command("h2 --bfile c --pheno c.csv --method he,ms --grm-cutoff none --pcs 2 --maf-bins 0.1 --mac 9")
+    result = record("out.h2.json")
+    assert [(e["trait"], e["method"]) for e in result["estimates"]] == [
+        (trait, method) for trait in ("trait1", "trait2") for method in ("he", "ms")
+    ]
+    ms = result["estimates"][1]
+    assert (ms["n"], len(ms["fixed_effects"]), ms["components"][0]["name"]) == (300, 3, "MAF 0-0.1")
+    assert [c["step"] for c in result["counts"] if "count" in c["step"]] == [
+        "minor allele count below 9"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("reml --pheno c.csv", "--grm"),
+        ("reml --grm absent --pheno c.csv", "absent.grm.id"),
+        ("reml --bfile c --pheno c.csv --lrt 3", "no component 3"),
+        ("grm --bfile c --threads 0", "at least 1"),
+        ("grm --bfile c --memory 20M", "20.0 MB"),
+        ("h2 --bfile c --pheno c.csv --power high", "--power takes"),
+        ("h2 --bfile c --pheno c.csv --method pcgc", "--prevalence"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(command, genotypes, tmp_path, words, message):
+    assert message in command(words, status=2)
+    assert not [*tmp_path.glob("*out*")]
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, heritas.cli.app; print({'numpy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_ctrl_c_stops_the_work_and_keeps_earlier_outputs(genotypes, tmp_path):
+    (tmp_path / "out.hsq").write_text("earlier")
+    noise = np.random.default_rng(0).integers(9, size=(300, 8000))
+    pd.DataFrame(noise, genotypes.samples.iid).to_csv("many", header=False)
+    words = "reml --bfile c --pheno many --out out".split()
+    with subprocess.Popen([*HERITAS, *words], stderr=subprocess.PIPE, text=True) as process:
+        while not [*tmp_path.glob(".out.*")] and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1] == "Interrupted. Nothing was written.\n"
+    assert process.returncode == 130
+    assert [path.read_text() for path in tmp_path.glob("*out*")] == ["earlier"]
+
+
+def test_threads_limit_every_pool():
+    with using_threads(3), using_threads():
+        assert _core.thread_count() == 3
+        assert {pool["num_threads"] for pool in threadpool_info()} == {1}
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no CPU affinity here")
+def test_the_default_respects_cpu_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        with using_threads() as threads:
+            assert threads == _core.thread_count() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def test_progress_adds_up(genotypes):
+    steps = {}
+
+    def reporter(description, total):
+        steps[description] = [total]
+        return nullcontext(steps[description].append)
+
+    with reporting_to(reporter):
+        heritas.reml(genotypes, "c.csv")
+    for name in "GRM G", "REML":
+        total, *amounts = steps[name]
+        assert sum(amounts) == total
