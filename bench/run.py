@@ -7,8 +7,10 @@ Peers are found on PATH, and those that are missing are passed over.
 
 import argparse
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
+import jobs_h2
 import jobs_inputs
 import jobs_ld
 import jobs_reml
@@ -16,6 +18,7 @@ from harness import Job, best_of, is_installed
 
 JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
+    **jobs_h2.JOBS,
     **jobs_ld.JOBS,
     **jobs_inputs.JOBS,
 }
@@ -35,16 +38,18 @@ def main() -> None:
     if options.prepare:
         return
 
+    # Jobs that share a peer's command share its timing.
+    timed = cache(partial(best_of, threads=options.threads, repeats=options.repeats))
     print("| Job | Heritas | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     for job in jobs:
-        ours = best_of(job.heritas, options.threads, options.repeats)
+        ours = timed(job.heritas)
         lead = f"| {job.name} | {ours.seconds:.2f} s, {ours.gigabytes:.2f} GB"
         peers = {name: command for name, command in job.peers.items() if is_installed(command)}
         if options.no_peers or not peers:
             print(f"{lead} | | | |", flush=True)
             continue
         for name, command in peers.items():
-            theirs = best_of(command, options.threads, options.repeats)
+            theirs = timed(command)
             runs = f"{job.peer_runs} x " * (job.peer_runs > 1)
             print(
                 f"{lead} | {name} | {runs}{theirs.seconds:.1f} s, {theirs.gigabytes:.2f} GB "

@@ -1,16 +1,15 @@
 import os
 from pathlib import Path
 
+# The twins' matrices are small, and idle BLAS threads would spin against the core's.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
 from hypothesis import HealthCheck, settings
-from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
 from heritas import _core
 from heritas.cli.app import app
-
-# The twins' matrices are small, and idle BLAS threads would spin against the core's.
-threadpool_limits(1)
 
 settings.register_profile(
     "seeded",

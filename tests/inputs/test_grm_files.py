@@ -75,7 +75,9 @@ def test_the_text_layout(grm):
 def test_mphs_layout_under_the_same_suffix(grm):
     Path("m.grm.iid").write_text("\n".join(IDS))
     by_columns = (grm.to_numpy() * 200)[np.triu_indices(30)].astype(np.float32)
-    Path("m.grm.bin").write_bytes(np.int32(30).data.tobytes() + np.r_[200, by_columns].astype("f4").tobytes())
+    Path("m.grm.bin").write_bytes(
+        np.int32(30).data.tobytes() + np.r_[200, by_columns].astype("f4").tobytes()
+    )
     assert heritas.read_grm("m").values == pytest.approx(grm.values, abs=1e-6)
 
 

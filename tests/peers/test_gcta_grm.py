@@ -114,6 +114,8 @@ def test_ldak_heritability(reference, name):
     theirs = {label: values for label, *values in map(str.split, lines)}
     # LDAK scales a variance by its kinship's mean diagonal, which is 1 here.
     variances = np.array([component.variance for component in estimate.components])
-    assert 1 - variances[-1] / variances.sum() == pytest.approx(float(theirs["Her_All"][0]), abs=2e-5)
+    assert 1 - variances[-1] / variances.sum() == pytest.approx(
+        float(theirs["Her_All"][0]), abs=2e-5
+    )
     assert estimate.se == pytest.approx(float(theirs["Her_All"][1]), rel=0.01)
     assert estimate.test.statistic == pytest.approx(float(theirs["LRT_Stat"][0]), abs=2e-4)

@@ -47,4 +47,8 @@ def test_tails_beyond_floating_point(statistic):
 
 
 def test_tiny_p_values_are_printed():
-    assert [format_p(value) for value in (-1.3, -5.0001, -1234.5)] == ["0.05", "1.0e-5", "3.2e-1235"]
+    assert [format_p(value) for value in (-1.3, -5.0001, -1234.5)] == [
+        "0.05",
+        "1.0e-5",
+        "3.2e-1235",
+    ]

@@ -56,7 +56,9 @@ def test_h2_ignores_the_traits_units(singular, y, factor, shift):
 
 @pytest.mark.parametrize("factor", [1e5, 1e-5])
 def test_h2_ignores_the_grms_units(singular, y, factor):
-    assert heritas.reml(singular * factor, y).h2 == pytest.approx(heritas.reml(singular, y).h2, 1e-4)
+    assert heritas.reml(singular * factor, y).h2 == pytest.approx(
+        heritas.reml(singular, y).h2, 1e-4
+    )
 
 
 def test_an_indefinite_grm(rng, calls, y):
@@ -109,10 +111,14 @@ def test_two_identical_grms_keep_their_sum(singular, y):
     assert np.isnan(two.components[0].se)
 
 
-def test_two_nearly_identical_grms(calls, singular, y):
-    calls[:5, :3] = 1
-    estimate = heritas.reml([singular, heritas.grm(calls).to_numpy()], y)[0]
-    assert estimate.h2 == pytest.approx(heritas.reml(singular, y).h2, abs=0.02)
+def test_two_nearly_identical_grms(rng):
+    calls = random_calls(rng, SAMPLES, 600, lowest_frequency=0.1)
+    first = heritas.grm(calls).to_numpy()
+    y = twin.draw(rng, [first], [0.5, 0.5])
+    calls[rng.random(calls.shape) < 0.001] = np.nan
+    estimate = heritas.reml([first, heritas.grm(calls).to_numpy()], y)[0]
+    assert estimate.converged
+    assert estimate.h2 == pytest.approx(heritas.reml(first, y).h2, abs=estimate.se / 4)
     assert "weakly_identified" in estimate.flags
 
 

@@ -62,7 +62,9 @@ def test_each_method_finds_the_heritability(genotypes, traits, method):
 
 
 def test_sc_is_reml_when_nothing_else_is_done(genotypes, traits):
-    result = heritas.h2(genotypes, traits, method="sc", qc=False, grm_cutoff=None, pcs=0, common_maf=0)
+    result = heritas.h2(
+        genotypes, traits, method="sc", qc=False, grm_cutoff=None, pcs=0, common_maf=0
+    )
     assert result.h2 == pytest.approx(heritas.reml(genotypes, traits).h2, abs=1e-6)
 
 
@@ -115,7 +117,11 @@ def test_filters_that_would_gut_the_panel_are_skipped():
 def test_pcgc_leads_only_for_ascertained_traits(genotypes, traits):
     table = traits.assign(rare=traits.trait1 > 0, common=traits.trait1 > 0)
     result = heritas.h2(genotypes, table, prevalence={"rare": 0.01, "common": 0.5}, ld_bins=1)
-    assert [result[name].method for name in result.to_frame().trait.unique()] == ["ms", "pcgc", "ms"]
+    assert [result[name].method for name in result.to_frame().trait.unique()] == [
+        "ms",
+        "pcgc",
+        "ms",
+    ]
     assert result["rare"].scale == "liability"
 
 
@@ -183,7 +189,10 @@ def test_users_text_stays_text_in_the_report(genotypes, traits):
         assert "<script>" not in html
         assert "&lt;script&gt;" in html
     assert not re.search(r'(src|href)="(?!data:)|<b>"', page)
-    assert "&lt;script&gt;$\\x^$ 身長" in base64.b64decode(page.split("base64,")[1].split('"')[0]).decode()
+    assert (
+        "&lt;script&gt;$\\x^$ 身長"
+        in base64.b64decode(page.split("base64,")[1].split('"')[0]).decode()
+    )
 
 
 def test_an_unknown_method_lists_the_known_ones(genotypes, traits):

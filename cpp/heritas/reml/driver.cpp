@@ -80,7 +80,11 @@ class Search {
       const Vector step = propose();
       if (is_last(step)) return finish(FitStatus::converged, iteration, step);
       if (iteration == m_options.max_iterations) return finish(FitStatus::iteration_cap, iteration);
-      const double share = advance(step);
+      if (const auto leap = rescaling_step(); leap && advance(*leap, 0) > 0) {
+        m_last_size = 0;  // it says nothing of the rate at which Newton's steps converge
+        continue;
+      }
+      const double share = advance(step, most_halvings);
       if (share == 0) {
         m_evaluator.evaluate(m_point);  // so that its last point is the one reported
         return finish(FitStatus::stalled, iteration);
@@ -114,9 +118,21 @@ class Search {
     return rate * std::max(size(step), m_last_se_change) < m_options.tolerance;
   }
 
+  // A variance that is off by a large factor makes Newton's step overshoot wildly, or crawl.
+  // Multiplying each by y'P K P y / tr(P K) brings it near in one step.
+  std::optional<Vector> rescaling_step() const {
+    if (!m_options.are_variances) return std::nullopt;
+    const Eigen::ArrayXd half_forms = m_here.information * m_point;
+    const Eigen::ArrayXd half_traces = half_forms - m_here.score.array();
+    const Eigen::ArrayXd ratios = (m_point.array() > 0 && half_forms > 0 && half_traces > 0)
+                                      .select(half_forms / half_traces, 1);
+    if (ratios.log().abs().maxCoeff() < 1) return std::nullopt;
+    return m_point.array() * (ratios.max(0.01) - 1);
+  }
+
   // Takes the largest share of the step, by halving, that keeps V valid and the likelihood up.
-  double advance(const Vector& whole) {
-    for (int halvings = 0; halvings <= most_halvings; ++halvings) {
+  double advance(const Vector& whole, int halvings_allowed) {
+    for (int halvings = 0; halvings <= halvings_allowed; ++halvings) {
       const double share = std::ldexp(1.0, -halvings);
       const Vector step = share * whole, point = (m_point + step).cwiseMax(m_options.lower);
       const auto there = m_evaluator.evaluate(point);
@@ -167,6 +183,7 @@ FitOptions variance_options(Vector start, double total_variance, bool constrain)
   options.safe = total_variance * Vector::Unit(start.size(), start.size() - 1);
   options.lower = Vector::Constant(start.size(), constrain ? 0 : -HUGE_VAL);
   options.start = std::move(start);
+  options.are_variances = true;
   return options;
 }
 

@@ -33,6 +33,7 @@ struct FitOptions {
   Vector safe;  // a point that can surely be evaluated, towards which a failing start retreats
   Vector lower;
   std::vector<bool> is_fixed;  // parameters that stay at their start; may be empty
+  bool are_variances = false;  // V is linear in the parameters, with semidefinite terms
   double tolerance = 1e-6;     // on the distance to the optimum, and relative error of the SEs
   double accuracy = 1e-6;      // the score_error that needs no sharpening
   int max_iterations = 100;

@@ -55,7 +55,7 @@ def plot_bins(result: Heritability) -> Figure:
         errors = {"xerr": [Z_95 * c.se for c in own], "error_kw": {"linewidth": 1}}
         axis.barh(rows, [c.h2 for c in own], color=colours, alpha=0.8, **errors)
         sizes = np.array([c.variants or np.nan for c in own])
-        axis.plot(estimate.h2 * sizes / sizes.sum(), rows, "D", color=GREY, ms=4, mec="white")
+        axis.plot(estimate.h2 * sizes / sizes.sum(), rows, "D", color="white", ms=5, mec="black")
         axis.axvline(0, color="black", linewidth=0.8)
         axis.set_yticks(rows, [plain(c.name) for c in own])
         axis.set_ylim(len(own) - 0.4, -0.6)
@@ -73,6 +73,7 @@ def plot_relatedness(result: Analysis) -> Figure:
         axis.legend(frameon=False, fontsize=9, loc="upper right")
     axis.set(yscale="log", xlabel="Relatedness", ylabel="Pairs")
     axis.set_ylim(bottom=0.5)
+    axis.locator_params("x", nbins=6)
     _plain_log_ticks(axis.yaxis, (1,))
     return figure
 

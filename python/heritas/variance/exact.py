@@ -7,7 +7,7 @@ import numpy as np
 from heritas import _core
 from heritas.arrays import Float32s, Floats, Indices
 from heritas.io.grm import packed_size
-from heritas.memory import INTERPRETER_BYTES, require_memory
+from heritas.memory import INTERPRETER_BYTES, memory_budget, require_memory
 from heritas.relatedness import Grm
 from heritas.study import Design
 from heritas.variance.solution import Basis, Problem, Solution, explained_reason
@@ -103,9 +103,18 @@ def _worth_a_band(designs: list[Design]) -> list[Design]:
         cheaper = [d for d in designs if band_cost(d, len(rows)) < dense_cost(d)]
         if len(cheaper) == len(designs):
             saved = sum(dense_cost(d) - band_cost(d, len(rows)) for d in designs)
-            return designs if saved > len(rows) ** 3 * (1 if _is_large(rows) else 2) else []
+            is_quicker = saved > len(rows) ** 3 * (1 if _is_large(rows) else 2)
+            return designs if is_quicker and _band_bytes(designs, rows) < memory_budget() else []
         designs = cheaper
     return []
+
+
+def _band_bytes(designs: list[Design], rows: Indices) -> int:
+    """A dense fit's memory, a column for each trait and missing sample, and each thread's own."""
+    missing = [len(rows) - len(design.rows) for design in designs]
+    own = 4 * _core.thread_count() * (max(missing) + len(designs[0].columns) + 64)
+    columns = min(sum(missing), len(rows)) + 2 * (8 * len(designs) + own)
+    return exact_bytes(len(rows) + 1, len(rows), 1) + 4 * len(rows) * columns
 
 
 def _is_large(rows: Indices) -> bool:

@@ -141,7 +141,7 @@ class Solution:
                 "p-values do not hold. Causes include a trait without noise, a sample entered "
                 "twice, and too few samples for the model."
             )
-            estimate = flagged(estimate, "boundary", note)
+            return flagged(estimate, "boundary", note)
         if constrain and (fit.variances == 0).any():
             note = f"Held at the bound of 0: {listed(names[fit.variances == 0], 20)}."
             estimate = flagged(estimate, "boundary", note)

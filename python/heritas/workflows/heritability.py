@@ -124,7 +124,8 @@ def _after_qc(given: Genotypes, study: Study, settings: Settings) -> tuple[Panel
     if all(reasons) and reasons[0]:
         require_an_estimate([flagged(blank_estimate(study.designs[0], ""), *reasons[0])])
     has_data = _worth(study) > 0
-    genotypes = given.select_samples(has_data, "no trait with all its covariates").autosomes()
+    step = None if has_data.all() else "no trait with all its covariates"
+    genotypes = given.select_samples(has_data, step).autosomes()
     genotypes, notes = apply_qc(genotypes, settings.qc)
     study = study.select_samples(genotypes.samples.positions_in(study.samples))
     return Panel(given, varying(genotypes), study, settings), notes
