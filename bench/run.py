@@ -14,11 +14,13 @@ import jobs_h2
 import jobs_inputs
 import jobs_ld
 import jobs_reml
+import jobs_scale
 from harness import Job, best_of, is_installed
 
 JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
     **jobs_h2.JOBS,
+    **jobs_scale.JOBS,
     **jobs_ld.JOBS,
     **jobs_inputs.JOBS,
 }
