@@ -81,8 +81,16 @@ def _in_mph_layout(prefix: Path) -> str:
     return target
 
 
+def biobank(folder: Path) -> Job:
+    """The genotypes take 5 GB. No peer is run."""
+    prefix = cohort(folder, 200_000)
+    command = f"heritas reml --bfile {prefix} --pheno {prefix}.phen --mpheno 1 --memory 7G {OURS}"
+    return Job("REML, 200,000 samples", command, {})
+
+
 JOBS = {
     "pca": pca,
+    "biobank": biobank,
     "genotypes-1": partial(from_genotypes, count=1),
     "genotypes-4": partial(from_genotypes, count=4),
     "stored-1": partial(from_grms, count=1),

@@ -82,6 +82,12 @@ class StochasticSolution(Solution):
         constrain: bool,
     ) -> Estimate:
         estimate, fit = super().to_estimate(method, terms, scales, tested, constrain), self.fit
+        if not estimate.converged:
+            note = (
+                "The stochastic solver also stops where V is too near singular for the iterations "
+                "that memory allows. Try --solver exact, or more memory."
+            )
+            estimate = replace(estimate, notes=(*estimate.notes, note))
         errors = Variances(fit.variances, fit.error_covariance, np.append(scales, 1))
         details = {"probes": fit.probes, "passes": self.passes, "seed": self.seed}
         error = {"log_likelihood_error": fit.likelihood_error}
