@@ -43,7 +43,8 @@ int main(int count, char** arguments) {
     const GenotypeMatrix matrix(samples, {0, variants}, [&](Index) { return block; }, limbs);
     Matrix image;
     report(isa, 2.0 * variants * vectors.size() * limbs, [&] { image = matrix.multiply(vectors); });
-    largest_error = std::max(largest_error, (image.rightCols(1) - expected).norm() / expected.norm());
+    largest_error =
+        std::max(largest_error, (image.rightCols(1) - expected).norm() / expected.norm());
   }
   std::printf("largest error %.1e\n", largest_error);
   return largest_error < std::ldexp(16, -8 * limbs) + 1e-6 ? 0 : 1;

@@ -134,7 +134,7 @@ def test_hard_fits_end_with_a_flag(grms, traits):
 
 def test_auto_weighs_time_and_memory():
     def solver(samples, **options):
-        return Workload(samples, 1, ((samples, 1),), **options).choose("auto")
+        return Workload(samples, 1, ((samples, 1),), 100_000, **options).choose("auto")
 
     with using_memory("2G"):
         assert solver(8000).solver == solver(8000, genotype_bytes=2e8).solver == "exact"

@@ -1,8 +1,8 @@
 """The choice between exact and stochastic REML, from predicted time and memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -29,6 +29,7 @@ Solver = Literal["auto", "exact", "stochastic"]
 # An exact answer is worth this many CPU seconds, or this multiple of the stochastic solver's time.
 # Neither depends on the threads, so the same command gives the same result on any number.
 PATIENCE, PREMIUM = 30, 2
+TYPICAL_VARIANTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,16 @@ class Workload:
     components: int
     groups: tuple[tuple[int, int], ...]
     """For each set of traits on the same samples: the samples analysed, and the traits."""
+    variants: int
     genotype_bytes: float = 0
     """In the form that products use; 0 for stored GRMs."""
     has_dosages: bool = False
 
     @classmethod
-    def of(
-        cls, study: Study, components: int, size: float = 0, dosages: bool = False
-    ) -> "Workload":
+    def of(cls, study: Study, components: int, variants: int) -> Self:
         groups = groups_by_rows(study.designs)
         shapes = tuple((len(group[0].rows), len(group)) for group in groups)
-        return cls(len(study.samples), components, shapes, size, dosages)
+        return cls(len(study.samples), components, shapes, variants)
 
     @property
     def analysed(self) -> int:
@@ -79,7 +79,10 @@ class Workload:
     @property
     def stochastic_seconds(self) -> float:
         def seconds(analysed: int, traits: int) -> float:
-            vectors = 20 * (15 + traits) if self.components == 1 else 600 * traits
+            # With more samples for each variant, V is harder to solve and its traces are noisier.
+            spread = (analysed / self.variants) ** 0.5
+            steps, probes = min(max(25 * spread, 7), 100), min(max(57 * spread, 15), 100)
+            vectors = steps * (probes + traits if self.components == 1 else 3 * probes * traits)
             if self.genotype_bytes:
                 return vectors * self._vector_seconds
             sums = 10 * traits * self.components * (self.components > 1)
@@ -112,7 +115,8 @@ class Workload:
 
 
 def choose_for_grms(grms: Sequence[Grm | GrmOperator], study: Study, solver: Solver) -> Choice:
-    choice = Workload.of(study, len(grms)).choose(solver)
+    variants = sum(grm.variants or TYPICAL_VARIANTS for grm in grms)
+    choice = Workload.of(study, len(grms), variants).choose(solver)
     if all(isinstance(grm, Grm) for grm in grms):
         return choice
     if solver == "exact":
@@ -137,6 +141,8 @@ def model_matrices(
     The `scaling` is that of stored GRMs. Operators always allow for missing calls as GCTA does.
     """
     workload = model_workload(genotypes, model, study)
+    workload = Workload.of(study, len(model.names), len(model.variant))
+    workload = replace(workload, genotype_bytes=size, has_dosages=genotypes.has_dosages)
     choice = workload.choose(solver)
     if choice.solver == "exact":
         require_exact_memory(workload.samples, workload.analysed, workload.components)
