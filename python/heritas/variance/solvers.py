@@ -126,7 +126,8 @@ def choose_for_grms(grms: Sequence[Grm | GrmOperator], study: Study, solver: Sol
 
 def model_workload(genotypes: Genotypes, model: VariantModel, study: Study) -> Workload:
     size = float(held_bytes(genotypes)[model.variant].sum())
-    return Workload.of(study, len(model.names), size, genotypes.has_dosages)
+    workload = Workload.of(study, len(model.names), len(model.variant))
+    return replace(workload, genotype_bytes=size, has_dosages=genotypes.has_dosages)
 
 
 def model_matrices(
@@ -141,8 +142,6 @@ def model_matrices(
     The `scaling` is that of stored GRMs. Operators always allow for missing calls as GCTA does.
     """
     workload = model_workload(genotypes, model, study)
-    workload = Workload.of(study, len(model.names), len(model.variant))
-    workload = replace(workload, genotype_bytes=size, has_dosages=genotypes.has_dosages)
     choice = workload.choose(solver)
     if choice.solver == "exact":
         require_exact_memory(workload.samples, workload.analysed, workload.components)
