@@ -1,10 +1,10 @@
 #include "heritas/reml/driver.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
+#include "heritas/linalg/blas.hpp"
 #include "heritas/parallel.hpp"
 
 namespace heritas {
@@ -13,7 +13,8 @@ namespace {
 // Nearer than this to the optimum, the likelihood is close to quadratic.
 constexpr double near_optimum = 0.6;
 constexpr int most_halvings = 10;
-constexpr int most_cut_steps = 30;
+// An eigenvalue of a matrix with a unit diagonal.
+constexpr double negligible = 1e-10;
 
 // The step that maximises the quadratic model within the bounds, by the active-set method.
 Vector bounded_step(const Matrix& curvature, const Vector& score, const Vector& least,
@@ -71,6 +72,7 @@ class Search {
       m_point = m_options.safe + (retreats < 3 ? 0.4 : 0) * (m_point - m_options.safe);
     }
     m_curvature = m_here.information;
+    m_covariance = pseudo_inverse(m_curvature);
   }
 
   Fit run() {
@@ -89,7 +91,8 @@ class Search {
         m_evaluator.evaluate(m_point);  // so that its last point is the one reported
         return finish(FitStatus::stalled, iteration);
       }
-      if (share < 1 && ++cut_steps == most_cut_steps) return finish(FitStatus::stalled, iteration);
+      if (share < 1 && ++cut_steps == m_options.most_cut_steps)
+        return finish(FitStatus::stalled, iteration);
     }
   }
 
@@ -107,6 +110,7 @@ class Search {
       if (!sharper) return step;
       m_here = *sharper;
       m_curvature = m_here.information;
+      m_covariance = pseudo_inverse(m_curvature);
     }
   }
 
@@ -139,8 +143,9 @@ class Search {
       const double slack = m_here.likelihood_error + 3 * m_here.score_error * size(step);
       if (!there || !(there->log_likelihood >= m_here.log_likelihood - slack)) continue;
 
-      const Eigen::ArrayXd before = pseudo_inverse(m_here.information).diagonal();
-      const Eigen::ArrayXd after = pseudo_inverse(there->information).diagonal();
+      const Eigen::ArrayXd before = m_covariance.diagonal();
+      m_covariance = pseudo_inverse(there->information);
+      const Eigen::ArrayXd after = m_covariance.diagonal();
       m_last_se_change = ((after - before).abs() / (after + before + 1e-300)).maxCoeff();
       m_last_size = halvings == 0 ? size(step) : 0;
       m_curvature = corrected(there->information, step, m_here.score - there->score);
@@ -153,14 +158,10 @@ class Search {
 
   Fit finish(FitStatus status, int iterations, Vector step = {}) const {
     if (step.size() == 0) step = Vector::Zero(m_point.size());
-    const Matrix covariance = pseudo_inverse(m_here.information);
-    const Vector determined = (covariance * m_here.information).diagonal();
-    std::vector<bool> is_identified;
-    for (const double share : determined) is_identified.push_back(share > 0.999);
     const double gain = step.dot(m_here.score - m_curvature * step / 2);
     return {(m_point + step).cwiseMax(m_options.lower),
-            covariance,
-            is_identified,
+            m_covariance,
+            identified(m_here.information, m_covariance),
             m_here.log_likelihood + gain,
             m_here.score_error,
             step,
@@ -172,7 +173,7 @@ class Search {
   FitOptions m_options;
   Vector m_point;
   Evaluation m_here;
-  Matrix m_curvature;
+  Matrix m_curvature, m_covariance;
   double m_last_size = 0, m_last_se_change = 0;
 };
 
@@ -203,12 +204,30 @@ Vector nested_start(const Fit& full, const std::vector<bool>& is_absent) {
 Matrix pseudo_inverse(const Matrix& matrix) {
   const Vector scales = matrix.diagonal().unaryExpr(
       [](double value) { return value > 0 ? 1 / std::sqrt(value) : 0; });
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(scales.asDiagonal() * matrix *
-                                                              scales.asDiagonal());
-  const Vector inverses =
-      solver.eigenvalues().unaryExpr([](double value) { return value > 1e-10 ? 1 / value : 0; });
-  const Matrix vectors = scales.asDiagonal() * solver.eigenvectors();
-  return vectors * inverses.asDiagonal() * vectors.transpose();
+  Matrix unit = scales.asDiagonal() * matrix * scales.asDiagonal();
+  if (!unit.allFinite()) return unit;
+  unit.diagonal().setOnes();
+
+  // Several traits have thousands of parameters, for which eigenvectors are the last resort.
+  if (Matrix inverse = unit; Blas<double>::potrf(inverse)) {
+    Blas<double>::trtri(inverse);
+    Blas<double>::lauum(inverse);
+    inverse = Matrix(inverse.selfadjointView<Eigen::Lower>());
+    if (inverse.trace() < 1 / negligible)
+      return scales.asDiagonal() * inverse * scales.asDiagonal();
+  }
+  const Eigenpairs pairs = symmetric_eigenpairs(std::move(unit));
+  const Vector roots = pairs.values.unaryExpr(
+      [](double value) { return value > negligible ? 1 / std::sqrt(value) : 0; });
+  const Matrix half = scales.asDiagonal() * pairs.vectors * roots.asDiagonal();
+  return product(half, Op::plain, half, Op::transposed);
+}
+
+std::vector<bool> identified(const Matrix& information, const Matrix& covariance) {
+  std::vector<bool> is_identified;
+  for (Index i = 0; i < information.rows(); ++i)
+    is_identified.push_back(information.row(i).dot(covariance.row(i)) > 0.999);
+  return is_identified;
 }
 
 }  // namespace heritas

@@ -37,6 +37,7 @@ struct FitOptions {
   double tolerance = 1e-6;     // on the distance to the optimum, and relative error of the SEs
   double accuracy = 1e-6;      // the score_error that needs no sharpening
   int max_iterations = 100;
+  int most_cut_steps = 30;  // steps that needed halving, after which the search has stalled
 };
 
 enum class FitStatus { converged, stalled, iteration_cap };
@@ -62,5 +63,8 @@ Vector nested_start(const Fit& full, const std::vector<bool>& is_absent);
 
 // The inverse of a semidefinite matrix on the directions that it determines, whatever their units.
 Matrix pseudo_inverse(const Matrix& matrix);
+
+// Which parameters an information matrix determines, given its pseudo-inverse.
+std::vector<bool> identified(const Matrix& information, const Matrix& covariance);
 
 }  // namespace heritas
