@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+import jobs_gmatrix
 import jobs_h2
 import jobs_inputs
 import jobs_ld
@@ -21,6 +22,7 @@ JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
     **jobs_h2.JOBS,
     **jobs_scale.JOBS,
+    **jobs_gmatrix.JOBS,
     **jobs_ld.JOBS,
     **jobs_inputs.JOBS,
 }

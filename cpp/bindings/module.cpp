@@ -8,6 +8,7 @@ void bind_genotypes(py::module_&);
 void bind_quality(py::module_&);
 void bind_relatedness(py::module_&);
 void bind_reml(py::module_&);
+void bind_multivariate(py::module_&);
 void bind_ld(py::module_&);
 void bind_operators(py::module_&);
 void bind_stochastic(py::module_&);
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
   bind_quality(module);
   bind_relatedness(module);
   bind_reml(module);
+  bind_multivariate(module);
   bind_ld(module);
   bind_operators(module);
   bind_stochastic(module);

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
     from heritas.ld import ldscore
+    from heritas.multivariate import GMatrix, gmatrix
     from heritas.relatedness import Grm, grm, join_grm_parts, merge_grms, read_grm, write_grm
     from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
     from heritas.workflows import Analysis, h2
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Analysis": "workflows",
     "Estimate": "variance",
+    "GMatrix": "multivariate",
     "Genotypes": "genotypes",
     "Grm": "relatedness",
     "Heritability": "variance",
     "InputError": "errors",
     "Pca": "ancestry",
+    "gmatrix": "multivariate",
     "grm": "relatedness",
     "h2": "workflows",
     "haseman_elston": "variance",
@@ -44,11 +47,13 @@ _HOMES = {
 __all__ = [
     "Analysis",
     "Estimate",
+    "GMatrix",
     "Genotypes",
     "Grm",
     "Heritability",
     "InputError",
     "Pca",
+    "gmatrix",
     "grm",
     "h2",
     "haseman_elston",

@@ -178,3 +178,78 @@ class DenseReml:
 def fit_banded(
     grm: Float32s, basis: Floats, traits: Floats, constrain: bool, is_large: bool, /
 ) -> list[TraitFit]: ...
+
+# Several traits
+class RandomTerm:
+    inbreeding: Floats
+    def __init__(self, parents: Indices, levels: Indices, /) -> None: ...
+    def multiply(self, block: Floats, /) -> Floats: ...
+
+class CovarianceModel:
+    def evaluate(self, point: Floats, /) -> tuple[float, Floats, Floats] | None: ...
+
+class RecordModel(CovarianceModel):
+    def one_step_estimates(self, point: Floats, replicates: int, seed: int, /) -> Floats: ...
+
+class StrataModel(CovarianceModel):
+    def __init__(self, mean_squares: list[Floats], df: Floats, coefficients: Floats, /) -> None: ...
+
+class SpectralModel(RecordModel):
+    def __init__(
+        self, eigenvalues: Floats, values: Floats, columns: Floats, applies: Mask, /
+    ) -> None: ...
+
+class SparseModel(RecordModel):
+    bytes: float
+    def __init__(
+        self, random: list[RandomTerm], values: Floats, columns: Floats, applies: Mask, /
+    ) -> None: ...
+
+class DenseModel(RecordModel):
+    def __init__(
+        self, grms: tuple[Float32s, ...], values: Floats, columns: Floats, applies: Mask, /
+    ) -> None: ...
+
+class CovarianceFit:
+    parameters: Floats
+    covariance: Floats
+    is_identified: list[bool]
+    log_likelihood: float
+    iterations: int
+    status: FitStatus
+
+class Prior:
+    def __init__(self, scale: Floats, df: float, expansion: float, /) -> None: ...
+
+class Schedule:
+    def __init__(self, chains: int, burn_in: int, kept: int, thin: int, seed: int, /) -> None: ...
+
+def rotate_to_spectrum(
+    grm: Float32s, basis: Floats, block: Floats, is_large: bool, /
+) -> tuple[Floats, Floats]: ...
+def fit_covariances(
+    models: list[CovarianceModel],
+    starts: Floats,
+    is_bounded: bool,
+    ranks: list[int],
+    tolerance: float,
+    max_iterations: int,
+    /,
+) -> list[CovarianceFit]: ...
+def sample_spectral(
+    eigenvalues: Floats,
+    values: Floats,
+    zero_rows: list[tuple[float, int]],
+    priors: list[Prior],
+    schedule: Schedule,
+    /,
+) -> list[Floats]: ...
+def sample_records(
+    values: Floats,
+    shared_basis: Floats,
+    own_bases: list[Floats],
+    terms: list[RandomTerm | Floats],
+    priors: list[Prior],
+    schedule: Schedule,
+    /,
+) -> list[Floats]: ...

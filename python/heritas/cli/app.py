@@ -7,6 +7,7 @@ import typer
 import heritas
 from heritas.cli.command import as_command
 from heritas.cli.demo import demo
+from heritas.cli.gmatrix import gmatrix
 from heritas.cli.grm import grm
 from heritas.cli.h2 import h2
 from heritas.cli.ldscore import ldscore, prune, thin, weights
@@ -21,6 +22,7 @@ for command in (
     h2,
     grm,
     reml,
+    gmatrix,
     ldscore,
     prune,
     thin,

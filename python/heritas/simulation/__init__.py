@@ -1,6 +1,21 @@
 """Seeded genotypes and traits with a known truth."""
 
+from heritas.simulation.designs import (
+    half_sib_design,
+    line_design,
+    simulate_design,
+    simulate_half_sibs,
+    simulate_lines,
+)
 from heritas.simulation.genotypes import simulate_genotypes
 from heritas.simulation.traits import simulate_traits
 
-__all__ = ["simulate_genotypes", "simulate_traits"]
+__all__ = [
+    "half_sib_design",
+    "line_design",
+    "simulate_design",
+    "simulate_genotypes",
+    "simulate_half_sibs",
+    "simulate_lines",
+    "simulate_traits",
+]

@@ -1,0 +1,91 @@
+"""Models that cannot be fitted, or that are not what was meant, refused with the reason."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from heritas.arrays import Floats, Indices
+from heritas.errors import InputError, listed
+from heritas.io.cells import plain_name
+from heritas.io.pedigree import DAM_NAMES, SIRE_NAMES
+from heritas.multivariate.records import Records, Term, residuals_on
+
+DEPENDENT = 1e-6
+"""An eigenvalue of the traits' correlations that only the rounding of a sum would leave."""
+
+
+def level_pairs(first: Indices, second: Indices) -> int:
+    """How many combinations of two terms' levels occur."""
+    return len(np.unique(first * (second.max() + 1) + second))
+
+
+def refuse_reused_dams(terms: Sequence[Term], written: Sequence[str]) -> None:
+    """Dams numbered afresh for each sire look just like dams mated to every sire."""
+    plain = {plain_name(term.name): term for term in terms}
+    sire = next((plain[name] for name in SIRE_NAMES if name in plain), None)
+    dam = next((plain[name] for name in DAM_NAMES if name in plain), None)
+    if sire is None or dam is None or plain_name(dam.name) not in map(plain_name, written):
+        return
+    if level_pairs(sire.levels, dam.levels) >= 2 * dam.size:
+        raise InputError(
+            f"The same labels of {dam.name} occur with several of {sire.name}. If dams are "
+            f"numbered within each sire, give --random {sire.name}/{dam.name}. If each really has "
+            f"several mates, give --random {sire.name}+{dam.name}."
+        )
+
+
+def check_records(records: Records, raw_deviations: Floats) -> None:
+    if len(explained := np.compress(records.deviations < 1e-7 * raw_deviations, records.traits)):
+        raise InputError(f"The fixed effects explain all of {listed(explained)}. Leave it out.")
+    _check_terms(records)
+    _refuse_dependent_traits(records)
+
+
+def _check_terms(records: Records) -> None:
+    names = [*(term.name for term in records.terms), "residual"]
+    if len(set(names)) < len(names):
+        raise InputError(f"Two terms have the same name among {listed(names, 20)}. Rename one.")
+    factors = [term for term in records.terms if term.is_factor]
+    for term in factors:
+        if term.size == len(term.levels):
+            raise InputError(
+                f"Every record has its own level of {term.name}, which therefore cannot be told "
+                "from the residual. Leave it out of --random, or give a --pedigree or --grm."
+            )
+        effects = np.random.default_rng(0).standard_normal(term.size)[term.levels]
+        if np.abs(residuals_on(records.shared_basis, effects)).max() < 1e-8:
+            cause = "has only one level" if term.size == 1 else "is absorbed by the fixed effects"
+            raise InputError(f"The random term {term.name} {cause}, so it has no variance to fit.")
+    for first, second in combinations(factors, 2):
+        if first.size == second.size == level_pairs(first.levels, second.levels):
+            raise InputError(
+                f"{first.name} and {second.name} group the records alike. Keep one in --random."
+            )
+    for term in records.terms:
+        if not term.scale > 0:
+            raise InputError(f"The GRM {term.name} does not vary among the samples analysed.")
+
+
+def _refuse_dependent_traits(records: Records) -> None:
+    """Each trait's records are tried with the other traits that most of them have."""
+    is_seen, effects = records.is_seen, records.columns.shape[1]
+    overlaps = is_seen.T.astype(np.float64) @ is_seen
+    for group in np.unique(overlaps > np.diag(overlaps)[:, None] / 2, axis=0):
+        rows, names = is_seen[:, group].all(axis=1), np.compress(group, records.traits)
+        if rows.all() and rows.size <= effects + len(names):
+            raise InputError(
+                f"{rows.size:,} records are too few for {len(names)} traits and {effects} fixed "
+                "effects."
+            )
+        if rows.sum() <= effects + len(names):
+            continue
+        rest = residuals_on(records.columns[rows], records.values[rows][:, group])
+        values, vectors = np.linalg.eigh(rest.T @ rest / len(rest))
+        is_involved = (np.abs(vectors[:, values < DEPENDENT]) > 1e-2).any(axis=1)
+        if is_involved.sum() > 1:
+            count = int((values < DEPENDENT).sum())
+            raise InputError(
+                f"The traits {listed(names[is_involved], 20)} are linearly dependent: together "
+                f"they have rank {is_involved.sum() - count}. Leave out {count} of them."
+            )

@@ -1,0 +1,224 @@
+"""`heritas.gmatrix` on data as users hold them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from typer.testing import CliRunner
+
+import heritas
+from heritas import InputError
+from heritas.cli.app import app
+from heritas.multivariate import Gibbs, fit_many
+from heritas.simulation import simulate_half_sibs, simulate_lines
+from twins.designs import relatedness
+
+G = np.array([[4, 1, 0.5], [1, 4, 1], [0.5, 1, 3]])
+TRAITS = ["trait1", "trait2", "trait3"]
+
+
+def fit(data, **options):
+    return heritas.gmatrix(data, **{"traits": TRAITS, "rank_test": "none"} | options)
+
+
+@pytest.fixture
+def flies():
+    table, rng = simulate_lines(G, lines=40, members=4), np.random.default_rng(1)
+    return table.assign(age=rng.normal(50, 9, 160), block=rng.integers(1, 5, 160))
+
+
+@pytest.fixture
+def gappy(flies):
+    flies[TRAITS] = flies[TRAITS].mask(np.random.default_rng(2).random((160, 3)) < 0.15)
+    return flies
+
+
+def people(traits=3, count=300):
+    (grm, root), rng = relatedness(), np.random.default_rng(3)
+    values = root @ rng.normal(size=(300, traits)) + rng.normal(size=(300, traits))
+    table = pd.DataFrame(values, columns=[f"trait{number + 1}" for number in range(traits)])
+    return table.assign(IID=grm.samples.iid)[:count], grm
+
+
+@pytest.mark.parametrize("structure", ["unstructured", "semidefinite", 2])
+def test_order_and_units_are_irrelevant(gappy, structure):
+    options, units = {"random": "line", "fixed": "age", "structure": structure}, [1e6, 1, 1e-6]
+    plain = fit(gappy, **options)
+    gappy[TRAITS] = (gappy[TRAITS] + 100) * units
+    changed = fit(gappy.sample(frac=1, random_state=0), traits=TRAITS[::-1], **options)
+    assert_allclose(changed.g[::-1, ::-1] / np.outer(units, units), plain.g, atol=1e-5)
+    assert_allclose(np.flip(changed.heritabilities, 1), plain.heritabilities, atol=1e-4)
+
+
+def test_half_sibs_by_every_spelling():
+    table = simulate_half_sibs(G / 32, sires=30, dams=3, offspring=3)
+    result = fit(table, random="dam,sire")
+    assert (result.route, result.genetic, result.iterations) == ("balanced", "sire", 1)
+    assert_allclose(result.g, 4 * result.covariances["sire"])
+    assert_allclose(result.heritabilities.estimate, np.diag(result.g / result.phenotypic))
+    assert "4 times the sire matrix" in repr(result)
+
+    pedigree = table[["sire", "dam"]].reset_index(names="id").assign(id=lambda t: t["id"] + 1)
+    animal = fit(table.assign(id=pedigree["id"]), pedigree=pedigree, random="dam")
+    assert_allclose(animal.g, result.g, atol=1e-5)
+    assert animal.log_likelihood == pytest.approx(result.log_likelihood, abs=1e-6)
+
+    table["dam"] = table.index // 3 % 3
+    assert_allclose(fit(table, random="sire/dam").g, result.g)
+    assert fit(table, random="sire+dam").route == "sparse"
+    with pytest.raises(InputError, match="sire/dam"):
+        fit(table, random="sire,dam")
+
+
+def test_fixed_effects_by_trait_and_aliased_ones(gappy):
+    clean = fit(gappy, random="line", fixed="factor(block),age@trait1")
+    gappy["months"] = 12 * gappy["age"]
+    gappy["trait1"] += gappy["age"] + (gappy["block"] == 2)
+    lists = dict.fromkeys(TRAITS, "factor(block)") | {"trait1": "factor(block),age,months"}
+    result = fit(gappy, random="line", fixed=lists)
+    assert_allclose(result.g, clean.g, atol=1e-6)
+    assert "aliased: months" in repr(result)
+
+    gappy.loc[gappy["trait1"].first_valid_index(), "age"] = np.nan
+    fewer = fit(gappy, random="line", fixed="age@trait1,block")
+    assert np.subtract(clean.trait_counts, fewer.trait_counts).tolist() == [1, 0, 0]
+    assert "factor(block)" in repr(fewer)
+
+
+def test_a_constant_trait_is_left_out_and_a_weak_one_has_no_correlation(flies):
+    flies["trait2"] -= 0.8 * flies.groupby("line")["trait2"].transform("mean")
+    result = fit(flies.assign(trait3=2.0), random="line")
+    assert result.traits == ("trait1", "trait2")
+    assert np.isfinite(result.g).all()
+    assert np.isnan(result.genetic_correlations.estimate[0, 1])
+    assert "correlations with trait2 are missing" in repr(result)
+
+
+def test_nine_traits_on_100_samples_end_with_a_rank():
+    table, grm = people(9, 100)
+    result = heritas.gmatrix(table, grm=grm, replicates=39)
+    assert result.converged
+    assert result.structure == "semidefinite"
+    assert "has rank" in repr(result)
+    assert result.rank is not None
+
+
+def test_traits_on_disjoint_samples(flies):
+    flies.loc[::2, "trait1"] = flies.loc[1::2, "trait2"] = np.nan
+    result = fit(flies, random="line", traits=TRAITS[:2], rank_test="calibrated")
+    assert np.isfinite(result.g).all()
+    assert np.isnan(result.residual[0, 1])
+    assert (result.converged, result.rank) == (True, 2)
+
+
+def test_repeated_records_need_a_permanent_term():
+    table, grm = people(count=80)
+    twice = pd.concat([table, table], ignore_index=True)
+    twice[TRAITS] += np.random.default_rng(4).normal(size=(160, 3))
+    with pytest.raises(InputError, match=r"Repeated sample IDs.*add IID to --random"):
+        fit(twice, grm=grm)
+    result = fit(twice, grm=grm, random="IID", structure="semidefinite")
+    assert result.terms == (grm.name, "IID", "residual")
+    assert_allclose(np.diag(result.residual), 1, atol=0.4)
+
+
+def test_one_trait_on_a_grm_is_heritas_reml():
+    table, grm = people()
+    covariate = table[["IID", "trait2"]].sample(290, random_state=0)
+    (single,) = heritas.reml(grm, table[["IID", "trait1"]], qcovar=covariate)
+    result = fit(table[::-1], traits="trait1", grm=grm, qcovar=covariate)
+    assert_allclose(np.ravel(result.heritabilities), [single.h2, single.se], atol=1e-5)
+    assert result.n == 290
+
+
+def test_many_traits_are_tested_by_bisection():
+    loadings = np.random.default_rng(5).normal(size=(14, 3))
+    result = heritas.gmatrix(simulate_lines(loadings @ loadings.T, lines=80), random="line")
+    assert result.rank == 3
+    assert len(result.rank_test.dimensions) == 4
+
+
+def test_likelihood_ratios_are_those_of_the_factor_analytic_fits(gappy):
+    test = fit(gappy, random="line", rank_test="likelihood-ratio").rank_test
+    likelihoods = [fit(gappy, random="line", structure=rank).log_likelihood for rank in range(4)]
+    assert_allclose([d.statistic for d in test.dimensions], 2 * np.diff(likelihoods), atol=1e-4)
+
+
+def test_gmax_projects_below_the_null_eigenvalues(flies):
+    test = fit(flies, random="line", rank_test="sztepanacz-blows", replicates=500).rank_test
+    assert (test.gmax_projections <= test.null_eigenvalues[:, 0]).all()
+
+
+def test_many_fits_equal_single_ones(flies, gappy):
+    for table in gappy, gappy.fillna(0.0):
+        many = fit_many([table[TRAITS]], flies[["line"]].to_dict("list"))
+        assert_allclose(many.covariances["line"][0], fit(table, random="line").g, atol=1e-6)
+
+
+def test_sampling_missing_values_equals_absorbing_them():
+    """An effect of its own for a value removes it, by other code than that for a missing value."""
+    table, grm = people(2, 100)
+    gibbs = Gibbs("inverse-wishart", iterations=8000, burn_in=200, thin=2, chains=2)
+    options = {"traits": TRAITS[:2], "grm": grm, "gibbs": gibbs}
+    own = {f"own{row}": 1.0 * (table.index == row) for row in range(20)}
+    gaps = table.assign(trait1=table["trait1"].mask(table.index < 20))
+    first = fit(gaps, **options)
+    second = fit(table.assign(**own), fixed={"trait1": list(own)}, **options)
+    assert_allclose(first.g, second.g, atol=0.03)
+    assert_allclose(first.residual, second.residual, atol=0.03)
+
+
+def test_draws_do_not_depend_on_the_threads(gappy):
+    gibbs = Gibbs(iterations=50, burn_in=0, thin=1)
+    one, two = (fit(gappy, random="line", gibbs=gibbs, threads=count) for count in (1, 2))
+    assert_allclose(one.posterior.draws, two.posterior.draws)
+    assert "not mixed" in repr(one)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (
+            {"trait3": lambda t: (t.trait1 + t.trait2).round(4)},
+            {},
+            "trait1, trait2, trait3 are lin",
+        ),
+        ({"trait3": lambda t: t.age}, {"fixed": "age"}, "explain all of trait3"),
+        ({"trait1": "tall"}, {}, "'tall'"),
+        ({"line": "one"}, {}, "only one level"),
+        ({"line": range(160)}, {}, "its own level"),
+        ({"line": None}, {}, "No record is left"),
+        ({"vial": lambda t: t.line}, {"random": "line,vial"}, "group the records alike"),
+        ({}, {"fixed": "line"}, "absorbed by the fixed"),
+        ({}, {"fixed": "age@block"}, "not among the traits"),
+        ({}, {"random": "strain"}, "no column strain"),
+        ({}, {"random": None}, "Name the random terms"),
+        ({}, {"structure": 4}, "from 0 to 3"),
+        ({}, {"genetic": "sire"}, "one of line"),
+        ({}, {"replicates": 10}, "too few"),
+        ({}, {"grm": np.eye(5) + 1}, "--id"),
+        ({}, {"gibbs": Gibbs(df=2)}, "above 2"),
+    ],
+)
+def test_faults_are_named(flies, change, options, message):
+    with pytest.raises(InputError, match=message):
+        fit(flies.assign(**change), **{"random": "line"} | options)
+
+
+@pytest.mark.parametrize("further", ["", "--iterations 200 --rank-test sztepanacz-blows"])
+def test_the_command(tmp_path, flies, further):
+    flies.rename(columns={"trait1": "<b>$x$"}).to_csv(tmp_path / "flies.csv", index=False)
+    words = (
+        f"gmatrix --data {tmp_path}/flies.csv --random line --fixed age,block --out {tmp_path}/g"
+    )
+    outcome = CliRunner().invoke(app, f"{words} {further}".split())
+    assert outcome.exit_code == 0, outcome.output
+    record = json.loads((tmp_path / "g.gmatrix.json").read_text())
+    assert (list(record["covariances"]), record["rank"]) == (["line", "residual"], 3)
+    assert_allclose(record["eigenvalues"], np.linalg.eigvalsh(record["covariances"]["line"])[::-1])
+    rows = pd.read_csv(tmp_path / "g.gmatrix.tsv", sep="\t").query("quantity == 'h2'")
+    assert_allclose(rows["estimate"], record["heritabilities"])
+    assert "<b>$x$" not in (tmp_path / "g.html").read_text()
+    assert (tmp_path / "g.gmatrix.draws.tsv").exists() == bool(further)

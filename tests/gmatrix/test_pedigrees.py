@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from heritas import InputError, _core
+from heritas.io.pedigree import read_pedigree
+
+# 007 and 7 are unrelated; C and D are their offspring, E is of C and D, and NAN1 is E selfed.
+IDS = np.array(["007", "7", "C", "D", "E", "NAN1"], dtype=object)
+EXPECTED = [0.5, 0.5, 0.75, 0.75, 1.25, 1.625]
+ROWS = ["007 0 0", "7 0 0", "C 007 7", "D 007 7", "E C D", "NAN1 E E"]
+
+
+def table(rows=ROWS, order=(0, 1, 2), separator=" ", unknown="0"):
+    cells = [[unknown if cell == "0" else cell for cell in row.split()] for row in rows]
+    return "".join(separator.join(row[place] for place in order) + "\n" for row in cells)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(),
+        table(ROWS[::-1]),
+        table(ROWS[2:]),
+        table([*ROWS, "C 7 007"]),
+        table(unknown="NA", separator="\t"),
+        table(unknown="*"),
+        table(unknown="", separator=","),
+        "animal,dam,sire\n" + table(order=(0, 2, 1), separator=","),
+        "Sire;Dam;Animal\r\n" + table(order=(1, 2, 0), separator=";"),
+        "Herd book\n\nID Father Mother\n" + table(),
+        "tag bull cow\n" + table(),
+        "#FID IID PAT MAT\n" + "".join(f"f {row}\n" for row in ROWS),
+    ],
+)
+def test_every_layout_gives_the_same_relationships(tmp_path, text):
+    (path := tmp_path / "pedigree.txt").write_text(text)
+    term = _core.RandomTerm(*read_pedigree(path).ancestry_of(IDS))
+    assert_allclose(term.multiply(np.eye(6))[-1], EXPECTED)
+
+
+def test_fam_files_and_data_frames(tmp_path):
+    (path := tmp_path / "a.fam").write_text("".join(f"f {row} 1 -9\n" for row in ROWS))
+    assert set(read_pedigree(path).ids) == set(IDS)
+    numbers = pd.DataFrame({"id": [3, 1], "sire": [1, np.nan], "dam": [2, np.nan]})
+    assert set(read_pedigree(numbers).ids) == {"1", "2", "3"}
+
+
+def test_only_ancestors_are_kept_and_strangers_are_founders():
+    pedigree = read_pedigree(pd.DataFrame(row.split() for row in ROWS))
+    parents, levels = pedigree.ancestry_of(np.array(["C", "stranger"], dtype=object))
+    assert len(parents) == 4
+    assert (parents[levels] >= 0).sum(axis=1).tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table(["007 E 0", *ROWS[1:]]), r"loop.*007 -> [CD] -> E"),
+        (table([*ROWS, "F F 0"]), "F -> F"),
+        (table([*ROWS, "E C 7"]), "E is in .* twice"),
+        (table([*ROWS, "0 C D"]), "Row 7"),
+        (table(order=(0, 1)), "three columns"),
+        (table([f"f {row}" for row in ROWS], order=range(4)), "twice"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, message):
+    (path := tmp_path / "pedigree.txt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_pedigree(path)
