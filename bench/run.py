@@ -16,6 +16,7 @@ import jobs_inputs
 import jobs_ld
 import jobs_reml
 import jobs_scale
+import jobs_sumstats
 from harness import Job, best_of, is_installed
 
 JOBS: dict[str, Callable[[Path], Job]] = {
@@ -23,6 +24,7 @@ JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_h2.JOBS,
     **jobs_scale.JOBS,
     **jobs_gmatrix.JOBS,
+    **jobs_sumstats.JOBS,
     **jobs_ld.JOBS,
     **jobs_inputs.JOBS,
 }

@@ -13,6 +13,9 @@ void bind_ld(py::module_&);
 void bind_operators(py::module_&);
 void bind_stochastic(py::module_&);
 void bind_relatives(py::module_&);
+void bind_association(py::module_&);
+void bind_sumstats(py::module_&);
+void bind_text(py::module_&);
 
 }  // namespace heritas::bindings
 
@@ -38,4 +41,7 @@ PYBIND11_MODULE(_core, module) {
   bind_operators(module);
   bind_stochastic(module);
   bind_relatives(module);
+  bind_association(module);
+  bind_sumstats(module);
+  bind_text(module);
 }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from heritas.ancestry import Pca, pca, project
+    from heritas.association import Scan, gwas
     from heritas.cluster import using_cluster
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from heritas.ld import ldscore
     from heritas.multivariate import GMatrix, gmatrix
     from heritas.relatedness import Grm, grm, join_grm_parts, merge_grms, read_grm, write_grm
+    from heritas.sumstats import ldsc
     from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
     from heritas.workflows import Analysis, h2
 
@@ -25,11 +27,14 @@ _HOMES = {
     "Heritability": "variance",
     "InputError": "errors",
     "Pca": "ancestry",
+    "Scan": "association",
     "gmatrix": "multivariate",
     "grm": "relatedness",
+    "gwas": "association",
     "h2": "workflows",
     "haseman_elston": "variance",
     "join_grm_parts": "relatedness",
+    "ldsc": "sumstats",
     "ldscore": "ld",
     "merge_grms": "relatedness",
     "open_genotypes": "genotypes",
@@ -53,11 +58,14 @@ __all__ = [
     "Heritability",
     "InputError",
     "Pca",
+    "Scan",
     "gmatrix",
     "grm",
+    "gwas",
     "h2",
     "haseman_elston",
     "join_grm_parts",
+    "ldsc",
     "ldscore",
     "merge_grms",
     "open_genotypes",

@@ -253,3 +253,75 @@ def sample_records(
     schedule: Schedule,
     /,
 ) -> list[Floats]: ...
+
+# Association
+class Tests:
+    beta: Floats
+    se: Floats
+    log10_p: Floats
+    frequency: Floats
+    called: Floats
+
+class LinearScan:
+    def __init__(self, samples: int, cohorts: list[tuple[Indices, Floats, Floats]], /) -> None: ...
+    def test_calls(self, packed: PackedCalls, /) -> Tests: ...
+    def test_dosages(self, dosages: Float32s, /) -> Tests: ...
+
+class MixedScan:
+    def __init__(self, samples: int, /) -> None: ...
+    def fit(
+        self, grm: Float32s, basis: Floats, y: Floats, trace_error: float, /
+    ) -> tuple[float, bool, float]: ...
+    def test_calls(self, packed: PackedCalls, /) -> Tests: ...
+    def test_dosages(self, dosages: Float32s, /) -> Tests: ...
+
+def log10_student_p(t: float, df: float, /) -> float: ...
+
+# Summary statistics
+class KeyIndex:
+    def __init__(self, keys: Indices) -> None: ...
+    def find(self, wanted: Indices, /) -> Indices: ...
+
+class Weighting:
+    def __init__(
+        self, intercepts: list[float], slopes: list[float], mean_size: float, /
+    ) -> None: ...
+
+def block_moments(
+    scores: Floats,
+    columns: list[Floats],
+    is_used: Mask,
+    weighting: Weighting | None,
+    edges: Indices,
+    /,
+) -> Floats: ...
+
+# Text
+class CellKind(Enum):
+    number = 0
+    logarithm = 1
+    key = 2
+    allele = 3
+    chromosome = 4
+    place = 5
+
+class Notation(Enum):
+    whole = 0
+    significant = 1
+    power_of_ten = 2
+
+class TextLayout:
+    def __init__(self, delimiter: str, decimal: str, width: int, missing: list[str], /) -> None: ...
+
+class Fault:
+    line: int
+    column: int
+    width: int
+    cell: bytes
+
+CHROMOSOME_STRIDE: int
+
+def parse_columns(
+    text: bytes, layout: TextLayout, fields: list[tuple[int, CellKind]], /
+) -> tuple[Indices, int, Fault | None]: ...
+def format_rows(columns: list[bytes | tuple[Floats, Notation]], rows: int, /) -> bytes: ...

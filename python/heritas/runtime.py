@@ -1,16 +1,18 @@
 """How work runs: its threads, and who is told of its progress."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from heritas import _core
 from heritas.errors import InputError
 
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 Advance: TypeAlias = Callable[[float], None]
 Reporter: TypeAlias = Callable[[str, float | None], AbstractContextManager[Advance]]
 
@@ -66,3 +68,15 @@ def checked_seed(seed: int) -> int:
     if not 0 <= seed < 2**63:
         raise InputError(f"The seed must be a whole number from 0 to 2^63 - 1, not {seed}.")
     return seed
+
+
+def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """`work` on each item, a thread to each at a time. It pays only if `work` releases the GIL."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with using_threads() as threads:
+        pool = ThreadPoolExecutor(threads)
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -9,7 +9,9 @@ from heritas.cli.command import as_command
 from heritas.cli.demo import demo
 from heritas.cli.gmatrix import gmatrix
 from heritas.cli.grm import grm
+from heritas.cli.gwas import gwas
 from heritas.cli.h2 import h2
+from heritas.cli.ldsc import ldsc
 from heritas.cli.ldscore import ldscore, prune, thin, weights
 from heritas.cli.pca import pca
 from heritas.cli.reml import reml
@@ -23,6 +25,8 @@ for command in (
     grm,
     reml,
     gmatrix,
+    gwas,
+    ldsc,
     ldscore,
     prune,
     thin,

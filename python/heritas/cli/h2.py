@@ -80,7 +80,8 @@ def h2(
     method: Annotated[
         str | None,
         option(
-            "Of sc, ms, ldms, ldak, ldak-ms, ldak-thin, threshold, tcs, he and pcgc. By default, "
+            "Of sc, ms, ldms, ldak, ldak-ms, ldak-thin, threshold, tcs, he, pcgc, ldsc and "
+            "ldsc-ms. By default, "
             "those that suit the sample.",
             metavar="A,B",
         ),

@@ -105,8 +105,8 @@ def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, frame.iloc[:, position].map(_as_inert_text).array)
-    header = [str(_as_inert_text(name)) for name in frame.columns]
+            safe.isetitem(position, frame.iloc[:, position].map(as_inert_text).array)
+    header = [str(as_inert_text(name)) for name in frame.columns]
     safe.to_csv(path, sep="\t", header=header, index=False, na_rep="NA", lineterminator="\n")
 
 
@@ -116,7 +116,7 @@ def write_sample_lists(used: Mapping[tuple[str, str], Samples], path: Path) -> N
     table = first.to_frame()
     if not all(np.array_equal(first.labels(), other.labels()) for other in others):
         table = pd.concat(
-            samples.to_frame().assign(trait=str(_as_inert_text(trait)), method=method)
+            samples.to_frame().assign(trait=str(as_inert_text(trait)), method=method)
             for (trait, method), samples in used.items()
         )
     table.to_csv(path, sep="\t", index=False, lineterminator="\n")
@@ -139,7 +139,7 @@ def _as_plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _as_inert_text(cell: object) -> object:
+def as_inert_text(cell: object) -> object:
     if isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r":
         is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()
         return cell if is_number else f"'{cell}"

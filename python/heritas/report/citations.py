@@ -1,8 +1,10 @@
 """The works that reports cite."""
 
 REFERENCES = {
+    "Bulik-Sullivan et al. 2015": "Nature Genetics 47:291",
     "Crossett et al. 2013": "Annals of Applied Statistics 7:669",
     "Evans et al. 2018": "Nature Genetics 50:737",
+    "Finucane et al. 2015": "Nature Genetics 47:1228",
     "Golan et al. 2014": "PNAS 111:E5272",
     "Haseman and Elston 1972": "Behavior Genetics 2:3",
     "Lee et al. 2011": "American Journal of Human Genetics 88:294",

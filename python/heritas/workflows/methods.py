@@ -14,6 +14,7 @@ from heritas.relatedness.recipe import Scaling
 from heritas.relatedness.relatives import BYTES_PER_PAIR
 from heritas.relatedness.transforms import threshold_operator
 from heritas.relatedness.treelets import threshold_by_subsampling
+from heritas.sumstats import fit_ldsc
 from heritas.variance import Estimate, fit_reml
 from heritas.variance.moments import fit_moments
 from heritas.variance.power import profile_power
@@ -163,6 +164,14 @@ def _pcgc(panel: Panel, _: str) -> Estimates:
     return fit_moments([*grms, *panel.other_terms], panel.study, "pcgc")
 
 
+def _ldsc(panel: Panel, name: str) -> Estimates:
+    if panel.other_terms:
+        raise InputError(f"{name} works from a scan, so it cannot take further random terms.")
+    model = panel.binned_model if name == "ldsc-ms" else None
+    window = panel.settings.ld_window_kb
+    return fit_ldsc(panel.genotypes, panel.study, method=name, model=model, window_kb=window)
+
+
 METHODS = {
     "sc": Method(_single, "GREML with one GRM of common variants (Yang et al. 2010)"),
     "ms": Method(_stratified, "GREML with a GRM for each bin of variants (Lee et al. 2013)"),
@@ -176,4 +185,6 @@ METHODS = {
     "tcs": Method(_smoothed, "GREML with a treelet-smoothed GRM (Crossett et al. 2013)", True),
     "he": Method(_haseman_elston, "Haseman-Elston regression (Haseman and Elston 1972)"),
     "pcgc": Method(_pcgc, "PCGC regression with a GRM for each bin (Golan et al. 2014)"),
+    "ldsc": Method(_ldsc, "LD score regression on a linear scan (Bulik-Sullivan et al. 2015)"),
+    "ldsc-ms": Method(_ldsc, "LD score regression with bins of variants (Finucane et al. 2015)"),
 }

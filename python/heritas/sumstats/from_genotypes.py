@@ -1,0 +1,77 @@
+"""LD score regression when the genotypes are at hand, for comparison with other methods."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from heritas.association import scan_study
+from heritas.counts import FilterCount
+from heritas.genotypes import Genotypes
+from heritas.relatedness import VariantModel
+from heritas.runtime import using_threads
+from heritas.study import Study
+from heritas.sumstats.estimators import Settings, heritability
+from heritas.sumstats.matching import Matched
+from heritas.sumstats.reference import reference_of
+from heritas.sumstats.results import LdscEstimate
+from heritas.variance import Estimate
+from heritas.variance.shares import blank_estimate, flagged
+
+COMMON_MAF = 0.01
+# With fewer copies of the minor allele, a statistic is far from normal.
+LEAST_COPIES = 10
+
+
+def fit_ldsc(
+    genotypes: Genotypes,
+    study: Study,
+    *,
+    method: str = "ldsc",
+    model: VariantModel | None = None,
+    window_kb: float | None = None,
+) -> tuple[Estimate, ...]:
+    """An estimate for each trait, from its linear scan and these genotypes' own LD scores.
+
+    Without a model, h2 is that of the variants with a MAF of at least 1%, since one slope fitted to
+    them says nothing of rarer ones. A model's components are annotations, and all count in h2.
+    """
+    from heritas.ld import ldscore
+
+    with using_threads():
+        summary, annotations = genotypes.summary, None
+        if model is not None:
+            values = np.zeros((genotypes.shape[1], len(model.names)))
+            for column, (_, variants, shares) in enumerate(model.components(summary.frequency)):
+                values[variants, column] = shares
+            annotations = pd.DataFrame(values)
+        scores = ldscore(genotypes, window_kb=window_kb, annotations=annotations)
+        if model is None:
+            is_counted, rarity = summary.maf >= COMMON_MAF, f"MAF below {COMMON_MAF:g}"
+            is_fitted = is_counted
+        else:
+            scores = replace(scores, annotations=scores.annotations.set_axis(model.names, axis=1))
+            is_counted, rarity = summary.maf > 0, f"fewer than {LEAST_COPIES} minor alleles"
+            is_fitted = 2 * summary.maf * summary.called >= LEAST_COPIES - 1e-6
+        reference, rows = reference_of(scores, is_counted & scores.scored)
+        fitted = int(is_fitted[rows].sum())
+        steps = (
+            FilterCount("no LD score", "variants", genotypes.shape[1] - len(rows), len(rows)),
+            FilterCount(rarity, "variants", len(rows) - fitted, fitted),
+        )
+        counts = tuple(step for step in steps if step.removed)
+        settings = Settings(blocks=min(Settings.blocks, max(fitted // 50, 10)))
+
+        estimates = []
+        for design, own in zip(study.designs, scan_study(genotypes, study), strict=True):
+            blank = LdscEstimate(**vars(blank_estimate(design, method)))
+            if not own.tested:
+                estimates.append(flagged(blank, "untestable", own.notes[-1]))
+                continue
+            z = (own.beta / own.se)[rows]
+            is_known = np.isfinite(z) & is_fitted[rows]
+            trait = Matched(own.trait, np.where(is_known, z, 0), own.called[rows] * is_known)
+            estimates.append(
+                heritability(blank, replace(trait, counts=counts), reference, settings)
+            )
+    return tuple(estimates)
