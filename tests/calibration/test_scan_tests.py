@@ -30,7 +30,7 @@ def test_loco_is_calibrated_in_families(reference):
     mice.source.variants.loc[mice.source.variants["chromosome"] != "1", "chromosome"] = "2"
     mice = mice.select_variants(is_null | (np.arange(len(is_null)) % 5 == 0))
     is_null = (mice.variants["chromosome"] == "1").to_numpy()
-    traits = simulate_traits(mice, h2=0.6, traits=20, eligible=~is_null, seed=1)
+    traits = simulate_traits(mice, h2=0.6, traits=36, eligible=~is_null, seed=1)
     plain, mixed = (
         np.array([own.p[is_null] for own in heritas.gwas(mice, traits, loco=loco)])
         for loco in (False, True)

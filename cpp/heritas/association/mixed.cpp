@@ -17,7 +17,7 @@ namespace {
 constexpr double least_pivot = 1e-3;
 // The relative change in x'Px, along one eigenvector of K, that a first-order step may make. What
 // is left after taking out its mean is several times smaller. Small problems can afford more.
-constexpr double largest_change(Index samples) { return samples < 1000 ? 2e-5 : 3e-4; }
+constexpr double largest_change(Index samples) { return samples < 1000 ? 2e-5 : 2e-4; }
 constexpr int most_rounds = 12;
 // A variant with less than this share of its variance left is explained by the covariates.
 constexpr double least_share = 1e-6;

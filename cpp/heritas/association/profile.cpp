@@ -114,7 +114,7 @@ double ProfileLikelihood::optimum(double error, double most) const {
 
 std::pair<double, double> ProfileLikelihood::sensitivity(double h) const {
   const Eigen::ArrayXd inverse = 1 / (h * (m_spectrum.nodes - 1) + 1);
-  const Eigen::ArrayXd shares = (m_spectrum.weights * m_spectrum.nodes * inverse).max(1e-300);
+  const Eigen::ArrayXd shares = (m_spectrum.weights * (m_spectrum.nodes + 1) * inverse).max(1e-300);
   const Eigen::ArrayXd rates = (m_spectrum.nodes - 1) * inverse;
   return {(shares * rates).sum() / shares.sum(),
           std::sqrt((shares * rates.square()).sum() / shares.sum())};

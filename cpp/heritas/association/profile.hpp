@@ -26,7 +26,8 @@ class ProfileLikelihood {
   // The best h from 0 to `most`, if `error` is what the slope lacks.
   double optimum(double error, double most) const;
 
-  // The mean and the root mean square of -d log(x'V^-1 x) / dh, for x with covariance K.
+  // The mean and the root mean square of -d log(x'V^-1 x) / dh, for x with covariance K + I:
+  // a variant that is not in K shares its families and populations, but not its noise.
   std::pair<double, double> sensitivity(double h) const;
 
  private:
