@@ -74,16 +74,16 @@ def studies(folder: Path) -> Path:
 
 
 def regression(folder: Path, count: int) -> Job:
-    """For all pairs, ldsc is timed on one study against three, and needs 190 / 3 such runs."""
+    """For all pairs, ldsc needs 19 runs of one study against 10 others on average, and does one."""
     folder = studies(folder)
     paths = [f"{folder}/{number + 1}.sumstats.gz" for number in range(count)]
     scores = f"--ref-ld-chr {folder}/ld/ --w-ld-chr {folder}/ld/"
-    task = f"--h2 {paths[0]}" if count == 1 else f"--rg {','.join(paths[:4])}"
+    task = f"--h2 {paths[0]}" if count == 1 else f"--rg {','.join(paths[: count // 2 + 1])}"
     return Job(
         "LD score regression" if count == 1 else f"All pairs of {count} studies",
         f"heritas ldsc --sumstats {','.join(paths)} {scores} {OURS}",
         {"ldsc": f"ldsc {task} {scores} --out {{out}}"},
-        max(count * (count - 1) // 6, 1),
+        max(count - 1, 1),
     )
 
 
