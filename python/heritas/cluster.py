@@ -87,8 +87,8 @@ class Tasks(Generic[Shared]):
     ) -> Iterator[Result]:
         pending: deque[Any] = deque()
         try:
+            workers = sorted(_workers(self._client))
             for place, item in enumerate(items):
-                workers = sorted(_workers(self._client))
                 worker = workers[place % len(workers)]
                 if worker not in self._copies:
                     self._copies[worker] = self._submit(worker, _Copy, self._pickled)
@@ -96,6 +96,7 @@ class Tasks(Generic[Shared]):
                 pending.append(self._submit(worker, _run, *task))
                 while len(pending) >= TASKS_PER_WORKER * len(workers):
                     yield pending.popleft().result()
+                    workers = sorted(_workers(self._client))
             while pending:
                 yield pending.popleft().result()
         except _cluster_failures() as error:

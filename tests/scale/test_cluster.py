@@ -17,22 +17,27 @@ from heritas.memory import using_memory
 from heritas.runtime import reporting_to
 from heritas.simulation import simulate_traits
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+
+
+def start_cluster(folder, workers):
+    """A nanny replaces a worker that is killed."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit="1GB",
+        local_directory=folder,
+    )
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    """A nanny replaces a worker that is killed."""
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit="1GB",
-            local_directory=tmp_path_factory.mktemp("dask"),
-        ) as cluster,
+        start_cluster(tmp_path_factory.mktemp("dask"), 2) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -132,6 +137,23 @@ def test_workers_read_the_files_themselves(client, bfile, tmp_path):
         (tmp_path / "gone.bed").unlink()
         with pytest.raises(heritas.InputError, match=r"On the worker .*gone\.bed"):
             heritas.grm(genotypes)
+
+
+def test_a_lost_scheduler_is_an_error_and_the_build_resumes(bfile, tmp_path):
+    with start_cluster(tmp_path, 1) as cluster:
+
+        @contextmanager
+        def reporter(description, total):
+            yield lambda _: description.startswith("Bands") and cluster.close()
+
+        with (
+            dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
+            pytest.raises(heritas.InputError, match="the same command resumes"),
+            heritas.using_cluster(cluster.scheduler_address),
+            reporting_to(reporter),
+        ):
+            heritas.write_grm(bfile, tmp_path / "out")
+    assert "earlier run" in heritas.write_grm(bfile, tmp_path / "out").notes[0]
 
 
 def test_local_work_never_imports_dask(client, bfile, tmp_path):

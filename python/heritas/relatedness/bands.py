@@ -8,9 +8,10 @@ import numpy as np
 
 from heritas.arrays import Float32s, Indices
 from heritas.cluster import map_tasks, task_budget, worker_count
+from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.io.grm import packed_size, rows_within
-from heritas.memory import INTERPRETER_BYTES, require_memory, table_bytes, using_memory
+from heritas.memory import INTERPRETER_BYTES, format_size, require_memory, table_bytes
 from heritas.relatedness.recipe import GrmRecipe, Room
 from heritas.runtime import progress, using_threads
 
@@ -52,12 +53,14 @@ def fixed_bytes(genotypes: Genotypes) -> int:
 
 def band_room(genotypes: Genotypes) -> int:
     """The bytes that are left for a band and its windows."""
-    fixed, budget = fixed_bytes(genotypes), task_budget()
-    with using_memory(budget):
-        require_memory(
-            fixed + max(LEAST_ROOM, 2 * TILE_ROWS * BYTES_PER_ENTRY * genotypes.shape[0]),
-            f"Even in bands, a GRM of {genotypes.shape[0]:,} samples",
-            "Allow more memory" + " here and on each worker" * bool(worker_count()) + ".",
+    samples, fixed = genotypes.shape[0], fixed_bytes(genotypes)
+    least = fixed + max(LEAST_ROOM, 2 * TILE_ROWS * BYTES_PER_ENTRY * samples)
+    job = f"Even in bands, a GRM of {samples:,} samples"
+    require_memory(least, job, "Allow more memory.")
+    if least > (budget := task_budget()):
+        raise InputError(
+            f"{job} needs about {format_size(least)} of memory, but a worker can spare only "
+            f"{format_size(budget)}. Raise the workers' limit."
         )
     return budget - fixed
 

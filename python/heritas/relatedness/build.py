@@ -97,7 +97,7 @@ def require_grm_memory(samples: int, grms: int) -> None:
     require_memory(
         grm_bytes(samples, grms),
         f"Building {'a GRM' if grms == 1 else f'{grms} GRMs'} of {samples:,} samples",
-        "Use fewer samples (--keep), or more memory.",
+        "Use fewer samples (--keep) or more memory, or build on disk with heritas.write_grm.",
     )
 
 
