@@ -88,7 +88,17 @@ def biobank(folder: Path) -> Job:
     return Job("REML, 200,000 samples", command, {})
 
 
+def bands(folder: Path) -> Job:
+    command = f"heritas grm --bfile {cohort(folder, 10_000)} {OURS}"
+    return Job(
+        "GRM of 10,000 samples in 512 MB",
+        f"{command} --memory 512M",
+        {"In memory": command, "In 300 MB": f"{command} --memory 300M"},
+    )
+
+
 JOBS = {
+    "bands": bands,
     "pca": pca,
     "biobank": biobank,
     "genotypes-1": partial(from_genotypes, count=1),

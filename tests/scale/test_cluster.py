@@ -52,7 +52,7 @@ def on_cluster(client, kill_in=None):
 @contextmanager
 def watched(client, kill_in=None):
     """Checks that two workers ran tasks. One is killed at the second advance of step `kill_in`."""
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=90)
     pids, advances = client.run(os.getpid), []
 
     def advance(_):
@@ -72,7 +72,7 @@ def watched(client, kill_in=None):
         yield
     if kill_in:
         assert len(advances) > 4
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=90)
         assert min(pids) not in client.run(os.getpid)
     else:
         assert all(count > before[worker] for worker, count in tasks_run().items())
