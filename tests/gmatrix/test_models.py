@@ -12,7 +12,7 @@ import heritas
 from heritas import InputError
 from heritas.cli.app import app
 from heritas.multivariate import Gibbs, fit_many
-from heritas.simulation import simulate_half_sibs, simulate_lines
+from heritas.simulation import line_design, simulate_design, simulate_half_sibs, simulate_lines
 from twins.designs import relatedness
 
 G = np.array([[4, 1, 0.5], [1, 4, 1], [0.5, 1, 3]])
@@ -155,6 +155,15 @@ def test_many_fits_equal_single_ones(flies, gappy):
     for table in gappy, gappy.fillna(0.0):
         many = fit_many([table[TRAITS]], flies[["line"]].to_dict("list"))
         assert_allclose(many.covariances["line"][0], fit(table, random="line").g, atol=1e-6)
+
+
+def test_fits_with_no_unstructured_maximum_end_as_semidefinite():
+    design = line_design(50, 1 + np.arange(50) % 9)
+    values = simulate_design(design, [np.zeros((5, 5)), np.eye(5)], datasets=2000)
+    many = fit_many(values[[251, 277, 696, 996, 1133]], design)
+    assert many.converged.all()
+    assert many.fell_back.any()
+    assert many.eigenvalues[many.fell_back].min() > -1e-12
 
 
 def test_sampling_missing_values_equals_absorbing_them():

@@ -70,7 +70,7 @@ def gmatrix(
         gibbs: Sample the posterior with these settings, in place of REML.
         rank_test: "calibrated" is Roy's root in a balanced design and otherwise a parametric
             bootstrap. "likelihood-ratio" and "sztepanacz-blows" are as in Sztepanacz and Blows
-            (2017, Genetics 206:1271), and err too often. "none" skips the test.
+            (2017, Genetics 206:1271), and miss their level. "none" skips the test.
         alpha, replicates: The test's level, and the size of its null sample.
 
     >>> from heritas.simulation import simulate_lines

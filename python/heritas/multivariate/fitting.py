@@ -74,9 +74,15 @@ class Fitter(NamedTuple):
         ranks = [] if structure in ("unstructured", "bounded") else [self.traits] * (self.terms + 1)
         if not isinstance(structure, str):
             ranks[self.genetic] = structure
-        fits = _core.fit_covariances(
-            [*models], starts, structure == "bounded", ranks, tolerance, iterations
-        )
+        settings = structure == "bounded", ranks, tolerance, iterations
+        fits = _core.fit_covariances([*models], starts, *settings)
+        # A triangular factor stalls once a leading pivot vanishes. A new start takes new axes.
+        stalled = [place for place, fit in enumerate(fits) if fit.status == _core.FitStatus.stalled]
+        if ranks and stalled:
+            ends = np.array([fits[place].parameters for place in stalled])
+            again = _core.fit_covariances([models[place] for place in stalled], ends, *settings)
+            for place, fit in zip(stalled, again, strict=True):
+                fits[place] = fit
         return [Fitted(fit, structure) for fit in fits]
 
 

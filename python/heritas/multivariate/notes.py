@@ -50,8 +50,8 @@ def notes_on(result: GMatrix, asked: Structure) -> Iterator[str]:
         )
     if result.rank_test and result.rank_test.method == "sztepanacz-blows":
         yield (
-            "Sztepanacz and Blows's test finds a dimension that is not there in a quarter to nine "
-            "tenths of data sets. Draw conclusions from the default test."
+            "Sztepanacz and Blows's test finds a dimension that is not there in 43% to 91% of "
+            "simulated data sets. Draw conclusions from the default test."
         )
     if result.rank_test and result.rank_test.method == "likelihood-ratio":
         yield "Chi-square is only a rough guide to these ratios. The default test is calibrated."

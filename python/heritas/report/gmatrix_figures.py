@@ -74,7 +74,7 @@ def plot_gmax(test: RankTest, observed: float) -> Figure:
     axis.hist(test.gmax_projections, 50, color=GREY, alpha=0.6, label="Along the observed gmax")
     axis.hist(test.null_eigenvalues[:, 0], 50, color=COLOURS[0], alpha=0.7, label="Own largest")
     axis.set(xlabel=f"Genetic variance (observed: {observed:.3g})", ylabel="Null samples")
-    axis.legend(frameon=False, fontsize=9)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
     return figure
 
 
