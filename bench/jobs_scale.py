@@ -106,5 +106,5 @@ JOBS = {
     "stored-1": partial(from_grms, count=1),
     "stored-8": partial(from_grms, count=8),
     "stored-1-large": partial(from_grms, count=1, samples=20_000),
-    "stored-4-large": partial(from_grms, count=4, samples=20_000),
+    "stored-8-large": partial(from_grms, count=8, samples=20_000),
 }

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from heritas.cli.command import Run, comma_list, option
 from heritas.cli.estimates import WriteSamples, report_estimates
 from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions
-from heritas.errors import InputError
 
 if TYPE_CHECKING:
     from heritas.workflows import Analysis
@@ -55,21 +54,16 @@ class ModelOptions:
 
     def settings(self) -> dict[str, Any]:
         """The keywords of `heritas.h2`."""
-        values: dict[str, Any] = vars(self) | {
-            "power": _number("--power", self.power, "profile"),
-            "smoothing": _number("--smoothing", self.smoothing, "subsampling", "likelihood"),
-            "random": comma_list(self.random),
-            "gxe": comma_list(self.gxe),
-        }
-        values["annotations"], values["ld_window_kb"] = (
-            values.pop("annot"),
-            values.pop("ld_wind_kb"),
-        )
-        if self.maf_bins is not None:
-            values["maf_bins"] = [_number("--maf-bins", e) for e in comma_list(self.maf_bins) or ()]
-        cutoff = _number("--grm-cutoff", self.grm_cutoff, "auto", "none")
-        given = {name: value for name, value in values.items() if value is not None}
-        return given | {"grm_cutoff": None if cutoff == "none" else cutoff}
+        values: dict[str, Any] = dict(vars(self))
+        for name in "grm_cutoff", "power", "smoothing":
+            values[name] = _number_or_word(values[name])
+        for name in "random", "gxe", "maf_bins":
+            values[name] = comma_list(values[name])
+        if values["maf_bins"]:
+            values["maf_bins"] = list(map(_number_or_word, values["maf_bins"]))
+        values["annotations"] = values.pop("annot")
+        values["ld_window_kb"] = values.pop("ld_wind_kb")
+        return {name: value for name, value in values.items() if value is not None}
 
 
 def h2(
@@ -115,11 +109,8 @@ def report_analysis(run: Run, result: "Analysis", write_samples: bool = False) -
     run.out.path(".html").write_text(page, encoding="utf-8")
 
 
-def _number(name: str, text: str | None, *words: str) -> float | str | None:
-    if text is None or text.lower() in words:
-        return text and text.lower()
+def _number_or_word(text: str | None) -> float | str | None:
     try:
-        return float(text)
+        return None if text is None else float(text)
     except ValueError:
-        kinds = " or ".join(["a number", *words])
-        raise InputError(f"{name} takes {kinds}, not {text}.") from None
+        return text and text.lower()

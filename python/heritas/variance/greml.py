@@ -8,11 +8,10 @@ import numpy as np
 
 from heritas.arrays import Floats
 from heritas.errors import InputError
-from heritas.genotypes import Genotypes
 from heritas.relatedness import Grm
 from heritas.relatedness.operator import GrmOperator
 from heritas.runtime import checked_seed, progress, using_threads
-from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
+from heritas.study import Design, Study, StudyOptions, TableLike
 from heritas.variance.exact import require_exact_memory, solve_exactly
 from heritas.variance.results import Estimate, Heritability, Predictions
 from heritas.variance.shares import blank_estimate, flagged
@@ -21,10 +20,9 @@ from heritas.variance.solvers import Solver, choose_for_grms, model_matrices
 from heritas.variance.stochastic import solve_stochastically
 from heritas.variance.terms import (
     ComponentsLike,
+    ModelledGenotypes,
     RelatednessLike,
-    open_model,
-    open_relatedness,
-    refuse_components,
+    open_analysis,
     tested_terms,
 )
 
@@ -65,14 +63,11 @@ def reml(
     True
     """
     with using_threads(threads):
-        source = open_relatedness(data)
+        source, study = open_analysis(data, pheno, components, study_options)
         grms: Sequence[Grm | GrmOperator]
-        if isinstance(source, Genotypes):
-            study = prepare_study(source.samples, pheno, **study_options)
-            grms, choice = model_matrices(*open_model(source, components), study, solver)
+        if isinstance(source, ModelledGenotypes):
+            grms, choice = model_matrices(*source, study, solver)
         else:
-            refuse_components(components)
-            study = prepare_study(source[0].samples, pheno, **study_options)
             grms, choice = source, choose_for_grms(source, study, solver)
         estimates = fit_reml(
             grms, study, constrain=constrain, lrt=lrt, solver=choice.solver, seed=seed

@@ -9,12 +9,10 @@ import numpy as np
 
 from heritas import _core
 from heritas.arrays import Float32s, Floats
-from heritas.genotypes import Genotypes
 from heritas.memory import require_memory
-from heritas.relatedness import Grm
-from heritas.relatedness import grm as build_grm
+from heritas.relatedness import Grm, component_grms
 from heritas.runtime import using_threads
-from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
+from heritas.study import Design, Study, StudyOptions, TableLike
 from heritas.variance.ascertainment import liability_terms
 from heritas.variance.exact import exact_bytes, groups_by_rows
 from heritas.variance.greml import require_an_estimate
@@ -22,7 +20,11 @@ from heritas.variance.inference import log_one_sided_p
 from heritas.variance.results import Estimate, Heritability
 from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares
 from heritas.variance.solution import Basis, Problem, explained_reason, unfit_reason
-from heritas.variance.terms import RelatednessLike, open_relatedness
+from heritas.variance.terms import (
+    ModelledGenotypes,
+    RelatednessLike,
+    open_analysis,
+)
 
 Regression = Literal["he", "pcgc"]
 
@@ -166,10 +168,8 @@ def _analyse(
     study_options: StudyOptions,
 ) -> Heritability:
     with using_threads(threads):
-        source = open_relatedness(data)
-        samples = source.samples if isinstance(source, Genotypes) else source[0].samples
-        study = prepare_study(samples, pheno, **study_options)
-        grms = [build_grm(source).without_counts()] if isinstance(source, Genotypes) else source
+        source, study = open_analysis(data, pheno, None, study_options)
+        grms = component_grms(*source) if isinstance(source, ModelledGenotypes) else source
         estimates = fit_moments(grms, study, method)
     require_an_estimate(estimates)
     return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)

@@ -21,7 +21,7 @@ from heritas.relatedness import Grm, VariantModel
 from heritas.relatedness.operator import GrmOperator, on_rows
 from heritas.relatedness.shards import component_operators
 from heritas.runtime import checked_seed, progress, using_threads
-from heritas.study import Study, StudyOptions, TableLike, prepare_study
+from heritas.study import Study, StudyOptions, TableLike
 from heritas.variance.exact import groups_by_rows
 from heritas.variance.greml import require_an_estimate
 from heritas.variance.inference import log_one_sided_p
@@ -31,10 +31,9 @@ from heritas.variance.solution import Basis, Problem, explained_reason, unfit_re
 from heritas.variance.stochastic import ACCURACY, held_bytes, with_monte_carlo_error
 from heritas.variance.terms import (
     ComponentsLike,
+    ModelledGenotypes,
     RelatednessLike,
-    open_model,
-    open_relatedness,
-    refuse_components,
+    open_analysis,
 )
 
 METHOD = "rhe"
@@ -63,14 +62,12 @@ def randomised_he(
     True
     """
     with using_threads(threads):
-        source = open_relatedness(data)
-        grms: Sequence[Grm | GrmOperator]
-        if isinstance(source, Genotypes):
-            study = prepare_study(source.samples, pheno, **study_options)
-            grms = moment_operators(*open_model(source, components), len(study.designs))
-        else:
-            refuse_components(components)
-            study, grms = prepare_study(source[0].samples, pheno, **study_options), source
+        source, study = open_analysis(data, pheno, components, study_options)
+        grms = (
+            moment_operators(*source, len(study.designs))
+            if isinstance(source, ModelledGenotypes)
+            else source
+        )
         estimates = fit_randomised_he(grms, study, seed=seed)
     require_an_estimate(estimates)
     return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)

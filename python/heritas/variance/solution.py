@@ -11,6 +11,7 @@ from heritas import _core
 from heritas.arrays import Floats, Indices
 from heritas.errors import listed
 from heritas.study import Design
+from heritas.variance.ascertainment import is_ascertained
 from heritas.variance.inference import log_likelihood_ratio_p
 from heritas.variance.results import Estimate, FixedEffect, RatioTest
 from heritas.variance.shares import Term, Variances, blank_estimate, flagged, with_shares
@@ -132,6 +133,12 @@ class Solution:
 
     def _with_status(self, estimate: Estimate, constrain: bool) -> Estimate:
         fit, names = self.fit, np.array([component.name for component in estimate.components])
+        if is_ascertained(self.problem.design):
+            note = (
+                "Cases are not sampled as in the population, which biases REML downward even on "
+                "the liability scale. PCGC is free of that bias."
+            )
+            estimate = flagged(estimate, "ascertained", note)
         if fit.status == _core.FitStatus.iteration_cap:
             note = f"The fit had not converged after {fit.iterations} iterations."
             estimate = flagged(estimate, "iteration_cap", note)

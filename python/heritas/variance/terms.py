@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,35 @@ from heritas.io.grm import grm_prefix
 from heritas.io.variant_values import VariantValues, read_labels
 from heritas.relatedness import Grm, GrmLike, VariantModel, read_grm
 from heritas.relatedness.transforms import on_shared_samples
+from heritas.study import Study, StudyOptions, TableLike, prepare_study
 
 RelatednessLike: TypeAlias = GenotypesLike | GrmLike | Sequence[GrmLike] | Mapping[str, GrmLike]
 ComponentsLike: TypeAlias = VariantModel | VariantValues
 
 MOST_COMPONENTS = 200
+
+
+class ModelledGenotypes(NamedTuple):
+    genotypes: Genotypes
+    model: VariantModel
+
+
+def open_analysis(
+    data: RelatednessLike,
+    pheno: TableLike,
+    components: ComponentsLike | None,
+    study_options: StudyOptions,
+) -> tuple[ModelledGenotypes | list[Grm], Study]:
+    """What every estimator starts from. The tables are read first, so that they fail early."""
+    source = open_relatedness(data)
+    if isinstance(source, Genotypes):
+        study = prepare_study(source.samples, pheno, **study_options)
+        return ModelledGenotypes(*open_model(source, components)), study
+    if components is not None:
+        raise InputError(
+            "Components of variants need genotypes. Stored GRMs are one component each."
+        )
+    return source, prepare_study(source[0].samples, pheno, **study_options)
 
 
 def open_relatedness(data: RelatednessLike) -> Genotypes | list[Grm]:
@@ -63,13 +87,6 @@ def open_model(
             f"{listed(model.names)}, but at most {MOST_COMPONENTS} can be fitted."
         )
     return view, model
-
-
-def refuse_components(components: ComponentsLike | None) -> None:
-    if components is not None:
-        raise InputError(
-            "Components of variants need genotypes. Stored GRMs are one component each."
-        )
 
 
 def tested_terms(

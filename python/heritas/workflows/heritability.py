@@ -171,8 +171,7 @@ def _recommended(
     if any(map(is_ascertained, study.designs)) and not relatives.is_families:
         names = ["pcgc" if fits_pcgc(panel) else "he", *names]
         reasons.append(
-            f"Where cases are not sampled as in the population, {names[0]} leads: REML is then "
-            "biased downward, even on the liability scale."
+            f"{names[0]} leads for a trait whose cases are not sampled as in the population."
         )
         if names[0] == "he":
             reasons.append(

@@ -22,7 +22,7 @@ STRUCTURE_AXES = 10
 # most related pair of strangers, who are taken to be at least so many SDs out.
 NOISE_MARGIN, LEAST_CHANCE = 1.5, 6
 
-Cutoff = float | Literal["auto"] | None
+Cutoff = float | Literal["auto", "none"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def settle_relatives(
     """
     samples = len(priority)
     everyone, notes = np.ones(samples, bool), []
-    if cutoff is None:
+    if cutoff is None or cutoff == "none":
         return Relatives(everyone, None, False)
 
     # About one unrelated pair in the sample would pass this many SDs by chance.

@@ -4,12 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from heritas.errors import InputError
+from heritas.genotypes.filters import require_between
 from heritas.io.frames import Columns
 from heritas.io.ldscores import Annotations
 from heritas.io.variant_values import VariantValues
 from heritas.relatedness.bins import LD_BINS, MAF_EDGES
 from heritas.variance.solvers import Solver
 from heritas.workflows.relatives import RECOMMENDED_CUTOFF, Cutoff
+
+WORDS = {
+    "--grm-cutoff": ("auto", "none"),
+    "--power": ("profile",),
+    "--smoothing": ("subsampling", "likelihood"),
+}
 
 
 @dataclass(frozen=True)
@@ -47,3 +55,21 @@ class Settings:
     solver: Solver = "auto"
     """As in `heritas.reml`. With the stochastic one, relatives too are found with no stored GRM."""
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value, least, most in (
+            ("--pcs", self.pcs, 0, 1000),
+            ("--grm-cutoff", self.grm_cutoff, 0, 2),
+            ("--common-maf", self.common_maf, 0, 0.5),
+            *(("--maf-bins", edge, 0, 0.5) for edge in self.maf_bins),
+            ("--ld-bins", self.ld_bins, 1, 50),
+            ("--threshold", self.threshold, 0, 2),
+            ("--power", self.power, -10, 10),
+            ("--smoothing", self.smoothing, 0, 2),
+        ):
+            if not isinstance(value, str):
+                require_between(name, value, least, most)
+            elif value not in (words := WORDS.get(name, ())):
+                raise InputError(f"{name} takes {' or '.join(['a number', *words])}, not {value}.")
+        if self.bins is not None and self.annotations is not None:
+            raise InputError("Give --bins or --annot, not both.")

@@ -19,8 +19,6 @@ class Components final : public Measurer {
  public:
   Components(Mixture& mixture, const Probes& probes, const Matrix& traits, RunLimits limits)
       : m_mixture(mixture), m_probes(probes), m_traits(traits), m_limits(limits) {
-    // Stored GRMs are summed for each trait's run, which is faster than sharing their passes.
-    if (mixture.is_stored()) m_limits.runs = 1;
     take_moments();
   }
 
@@ -106,7 +104,10 @@ class Components final : public Measurer {
 
   void run_all(std::span<const Job> jobs, double tolerance, Starter start_of, Reader read) {
     while (!jobs.empty()) {
-      const auto group = jobs.first(std::min<std::size_t>(m_limits.runs, jobs.size()));
+      auto group = jobs.first(std::min<std::size_t>(m_limits.runs, jobs.size()));
+      // Stored GRMs are summed for each trait, which is faster than sharing passes between traits.
+      while (m_mixture.is_stored() && group.back().measurement != group.front().measurement)
+        group = group.first(group.size() - 1);
       jobs = jobs.subspan(group.size());
       std::deque<Quadrature> owned;
       std::vector<Quadrature*> runs;
