@@ -150,3 +150,21 @@ def test_supplied_frequencies_follow_their_alleles(calls, tmp_path, text):
 def test_a_fit_that_cannot_fit_is_refused_with_the_figure(grm):
     with using_memory("100M"), pytest.raises(InputError, match=r"needs about [\d.]+ MB.*100\.0 MB"):
         heritas.reml(grm, np.arange(30.0), solver="exact")
+
+
+def test_weights_are_found_by_name_among_several_columns(calls):
+    weights = np.linspace(1, 5, 200)
+    table = pd.DataFrame({"CHR": 7, "weight": weights, "SNP": range(200)})
+    assert (
+        twin.largest_error(
+            heritas.grm(calls, weights=table).to_numpy(), twin.grm(calls, weights)[0]
+        )
+        < 1e-6
+    )
+    with pytest.raises(InputError, match="several columns"):
+        heritas.grm(calls, weights=table.rename(columns={"weight": "info"}))
+
+
+def test_a_family_column_beside_an_index_of_iids_is_no_trait(grm):
+    table = pd.DataFrame({"FID": range(30), "y": np.sin(np.arange(30))}, pd.Index(IDS, name="IID"))
+    assert [estimate.trait for estimate in heritas.reml(grm, table)] == ["y"]

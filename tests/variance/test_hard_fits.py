@@ -122,8 +122,9 @@ def test_two_nearly_identical_grms(rng):
     assert "weakly_identified" in estimate.flags
 
 
-def test_an_identity_grm_gives_no_h2(y):
-    estimate = heritas.reml(np.eye(SAMPLES), y)[0]
+@pytest.mark.parametrize("diagonal", [1, 0])
+def test_an_identity_or_empty_grm_gives_no_h2(y, diagonal):
+    estimate = heritas.reml(diagonal * np.eye(SAMPLES), y)[0]
     assert np.isnan(estimate.h2)
     assert "not_identified" in estimate.flags
 

@@ -214,3 +214,35 @@ def test_a_tiny_sample_is_called_so(reference):
     assert [estimate.method for estimate in result] == ["sc", "ms", "ldms"]
     assert "too small" in " ".join(result.notes)
     assert all("imprecise" in estimate.flags for estimate in result)
+
+
+def test_enrichment_counts_overlapping_annotations_once(genotypes, traits):
+    annotations = pd.DataFrame({"base": 1, "early": (np.arange(2200) < 800) * 1})
+    estimate = heritas.h2(genotypes, traits, method="ms", annotations=annotations)[0]
+    base, early, _ = estimate.components
+    size = early.variants / base.variants
+    assert base.enrichment == pytest.approx(1)
+    assert early.enrichment == pytest.approx((early.h2 + size * base.h2) / estimate.h2 / size)
+
+
+def test_settings_that_do_less_than_they_seem_are_noted(genotypes, traits):
+    bins = np.array(["a"] * 1000 + ["b"] * 20 + [None] * 1180)
+    result = heritas.h2(genotypes, traits, method="sc,ms", bins=bins, power=0, common_maf=0.499)
+    for words in "in none of the bins", "as given: b", "--power had no effect", "used them all":
+        assert words in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"pcs": 2.5}, {"pcs": -1}, {"maf_bins": 0.1}, {"seed": -1}, {"threshold": np.nan}]
+)
+def test_bad_settings(genotypes, traits, setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        heritas.h2(genotypes, traits, **setting)
+
+
+def test_mice_are_families_even_on_three_chromosomes(reference):
+    folder = reference / "genotypes"
+    mice = heritas.open_genotypes(folder / "mouse").filter(chromosomes="1-3")
+    assert heritas.h2(
+        mice.select_samples(np.arange(400)), folder / "mouse.phen", traits=1
+    ).is_families

@@ -66,11 +66,13 @@ class Planner {
       influence[place->second] += variant.weight * variant.variance;
       total_influence += variant.weight * variant.variance;
     }
+    // With few variants, a pair may share only a handful, whose errors do not average out.
+    const double budget = error_budget * std::min(1.0, std::sqrt(variants.size() / 8000.0));
     for (Index index = 0; Group& group : m_groups) {
       // In a carrier of a rare allele, one variant counts for far more than its average share.
       const double felt = influence[index++] + group.unmet / 10;
       const double share = felt / std::max(total_influence, felt);
-      group.tolerance = group.unmet * std::min(loosest_tolerance, error_budget / std::sqrt(share));
+      group.tolerance = group.unmet * std::min(loosest_tolerance, budget / std::sqrt(share));
     }
   }
 

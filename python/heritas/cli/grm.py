@@ -52,7 +52,10 @@ def grm(
     """Build a genomic relationship matrix of any size, or subset or merge stored ones."""
     from heritas import relatedness
     from heritas.cli.terminal import counts_text
+    from heritas.genotypes.filters import require_between
 
+    require_between("--grm-cutoff", grm_cutoff, 0, 2)
+    require_between("--threshold", threshold, 0, 2)
     if join is None:
         result = _write(run, stored.open(genotypes), model, grm_cutoff, threshold, _part(part))
     elif (genotypes, stored, model, grm_cutoff, threshold, part) != (

@@ -19,7 +19,9 @@ class ModelOptions:
     grm_cutoff: Annotated[
         str, model("Greatest relatedness kept: a number, none, or auto for 0.05 unless families.")
     ] = "auto"
-    pcs: Annotated[int | None, model("PCs as covariates. By default 10; none in families.")] = None
+    pcs: Annotated[
+        int | None, model("PCs as covariates. By default up to 10; none in families.")
+    ] = None
     common_maf: Annotated[float | None, model("Least MAF in a single GRM. By default 0.01.")] = None
     maf_bins: Annotated[
         str | None, model("Edges of MAF bins. By default 0.0025,0.01,0.05.", metavar="A,B")

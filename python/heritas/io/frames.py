@@ -115,7 +115,8 @@ def _split_frame(
     is_row_numbers = index.names == [None] and index.dtype.kind == "i"
     if not is_row_numbers:
         ids = named_id_columns(index.names) or list(range(min(2, index.nlevels)))
-        return split_ids(index.to_frame(index=False), ids, origin)[0], frame
+        values = frame.loc[:, [str(name).upper().lstrip("#") != "FID" for name in frame.columns]]
+        return split_ids(index.to_frame(index=False), ids, origin)[0], values
     if frame.shape[1] > 1 and (
         ids := matching_id_columns(frame, known, least=min(len(frame), len(known)) / 2 + 1)
     ):

@@ -14,6 +14,8 @@ from heritas.io.tables import read_table
 VariantValues: TypeAlias = PathLike | pd.DataFrame | ArrayLike
 
 ID_NAMES = ("ID", "SNP", "PREDICTOR", "RSID", "VARIANT_ID")
+VALUE_NAMES = {"weights": ("WEIGHT", "WEIGHTS")}
+LABEL_NAMES = ("BIN", "LABEL", "COMPONENT")
 # The allele and its frequency in PLINK 2's .afreq, PLINK 1's .frq and ldsc's .frq.
 FREQUENCY_NAMES = (("ALT", "ALT_FREQS"), ("A1", "MAF"), ("A1", "FRQ"), ("ALLELE", "FREQUENCY"))
 
@@ -43,7 +45,7 @@ def read_frequencies(data: VariantValues, variants: pd.DataFrame) -> Floats:
 
 
 def read_weights(data: VariantValues, variants: pd.DataFrame) -> Floats:
-    """Each variant's weight: the column after a table's IDs, and 0 for a variant it omits."""
+    """Each variant's weight: 0 for a variant that a table omits."""
     weights = _numbers(read_labels(data, variants, "weights"), "Weights")
     if (weights < 0).any():
         raise InputError("Weights must not be negative.")
@@ -51,13 +53,20 @@ def read_weights(data: VariantValues, variants: pd.DataFrame) -> Floats:
 
 
 def read_labels(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
-    """The column after a table's IDs, with a missing value for each variant that it omits."""
-    rows = _rows_by_variant(data, variants)
-    return _one_each(data, variants, what) if rows is None else rows.iloc[:, 0]
+    """A table's one column of values, with a missing value for each variant that it omits."""
+    if (rows := _rows_by_variant(data, variants)) is None:
+        return _one_each(data, variants, what)
+    names = VALUE_NAMES.get(what, LABEL_NAMES)
+    if rows.shape[1] > 1 and (rows := rows.loc[:, rows.columns.isin(names)]).shape[1] != 1:
+        raise InputError(
+            f"The table of {what} has several columns besides the variant IDs. Keep just one, or "
+            f"name it {names[0]}."
+        )
+    return rows.iloc[:, 0]
 
 
 def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFrame | None:
-    """A table's columns after its IDs, in the variants' order; None if `data` is no table."""
+    """A table's columns besides its IDs, in the variants' order; None if `data` is no table."""
     if isinstance(data, str | os.PathLike):
         table, origin = read_table(data), os.fspath(data)
     elif isinstance(data, pd.DataFrame):
@@ -67,7 +76,8 @@ def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFram
     names = [str(name).upper().lstrip("#") for name in table.columns]
     place = next((names.index(name) for name in ID_NAMES if name in names), 0)
     ids = table.iloc[:, place].astype(str)
-    values = table.set_axis(names, axis=1).iloc[:, place + 1 :].set_axis(ids)
+    others = [column for column in range(len(names)) if column != place]
+    values = table.set_axis(names, axis=1).take(others, axis=1).set_axis(ids)
     values = values[values.index.isin(variants.id)]
     if values.empty:
         raise InputError(

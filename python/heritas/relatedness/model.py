@@ -60,6 +60,16 @@ class VariantModel:
             return model
         return replace(model, weight=self.weight * _checked(weights, "Weights")[self.variant])
 
+    def overlaps(self) -> tuple[Floats, Floats]:
+        """The part of each component's weight (columns) that lies on each one's variants (rows),
+        and each one's share of the variants."""
+        count, rows = len(self.names), []
+        for code in range(count):
+            is_inside = np.isin(self.variant, self.variant[self.component == code])
+            rows.append(np.bincount(self.component, self.weight * is_inside, count))
+        sizes = np.bincount(self.component, minlength=count) / len(np.unique(self.variant))
+        return np.array(rows) / np.bincount(self.component, self.weight, count), sizes
+
     def components(self, frequency: Floats) -> Iterator[tuple[str, Indices, Floats]]:
         """Each component's name, its variants that vary and have weight, and their shares."""
         heterozygosity = (2 * frequency * (1 - frequency))[self.variant]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from heritas import _core
 from heritas.arrays import Float32s, Floats
 from heritas.errors import InputError
+from heritas.genotypes.filters import require_between
 from heritas.io.grm import packed_size
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
 from heritas.relatedness.operator import GrmOperator
@@ -53,6 +54,7 @@ def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
 
 def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:
     """The GRM with entries up to `cutoff` set to 0 (Zaitlen et al. 2013, PLoS Genet 9:e1003520)."""
+    require_between("--threshold", cutoff, 0, 2)
     whole = read_grm(grm)
     values = np.where(whole.values > np.float32(cutoff), whole.values, np.float32(0))
     return replace(

@@ -25,7 +25,7 @@ def solve_exactly(
 ) -> Iterator[Solution | Problem]:
     """Each trait's solution, in no set order; or its bare problem, if covariates explain it."""
     left = list(designs)
-    if len(grms) == 1:
+    if len(grms) == 1 and grms[0].diagonal.sum() > 0:
         for key in _same_columns, _same_rows:
             for group in _groups(left, key):
                 for outcome in _solve_banded(grms[0], covariates, _worth_a_band(group), constrain):

@@ -156,7 +156,7 @@ def _without(grm: Grm, covariates: Floats, factors: Floats) -> Float32s:
 
 def _unfit_reason(design: Design, terms: int, method: Regression) -> tuple[str, str] | None:
     if method == "pcgc" and not design.prevalence:
-        return "not_applicable", "PCGC is for case/control traits, and needs --prevalence."
+        return "not_applicable", "PCGC needs --prevalence, and a trait coded 1/0 or 2/1."
     return unfit_reason(design, terms + 2)
 
 

@@ -208,7 +208,7 @@ class Heritability:
                 "variance": f"{c.variance:.5g} ({c.variance_se:.3g})",
                 "share": f"{format_share(c.h2)} ({format_share(c.se)})",
                 "enrichment": f"{c.enrichment:.2f} ({c.enrichment_se:.2f})"
-                * math.isfinite(c.enrichment),
+                * (math.isfinite(c.enrichment) and e.interval[0] > 0),
             }
             for e in self
             for c in e.components

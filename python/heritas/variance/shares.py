@@ -7,12 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from heritas.arrays import Floats
+from heritas.errors import listed
 from heritas.relatedness.matrix import Role
 from heritas.study import Design
 from heritas.variance.inference import Z_95, liability_factor
 from heritas.variance.results import Component, Estimate
 
 IMPRECISE_SE = 0.25
+IMPOSSIBLE_SES = 5
 CONFOUNDED_CORRELATION = 0.99
 
 
@@ -109,7 +111,37 @@ def with_shares(
         total_se=total[1],
         covariance=variances.covariance,
     )
+    if negative := [repr(c.name) for c in components if c.h2 < -IMPOSSIBLE_SES * c.se < 0]:
+        note = (
+            f"The share of {listed(negative)} is far below 0 for its SE. That happens where V is "
+            "nearly singular, and SEs and p-values then do not hold. Fit fewer components, or use "
+            "--constrain."
+        )
+        estimate = flagged(estimate, "negative_share", note)
     return with_cautions(_with_confounding(estimate, variances.covariance))
+
+
+def with_overlaps(estimate: Estimate, overlaps: Floats, sizes: Floats) -> Estimate:
+    """Enrichments for leading components that share variants.
+
+    `overlaps[c, d]` is the part of component d's weight on c's variants, and `sizes[c]` is c's
+    share of all the variants.
+    """
+    if estimate.covariance is None:
+        return estimate
+    values, shares = np.transpose([(c.variance, c.h2) for c in estimate.components])
+    scales = np.divide(
+        shares, values, out=np.full_like(values, 1 / values.sum()), where=values != 0
+    )
+    variances = Variances(values, estimate.covariance, scales)
+    is_additive = np.array([c.role == "additive" for c in estimate.components]) * 1.0
+    components = list(estimate.components)
+    for place, (row, size) in enumerate(zip(overlaps, sizes.tolist(), strict=True)):
+        ratio, se = variances.ratio(np.pad(row, (0, len(values) - len(row))), is_additive)
+        components[place] = replace(
+            components[place], enrichment=ratio / size, enrichment_se=se / size
+        )
+    return replace(estimate, components=tuple(components))
 
 
 def with_cautions(estimate: Estimate) -> Estimate:

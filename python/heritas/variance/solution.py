@@ -150,7 +150,7 @@ class Solution:
             )
             return flagged(estimate, "boundary", note)
         if constrain and (fit.variances == 0).any():
-            note = f"Held at the bound of 0: {listed(names[fit.variances == 0], 20)}."
+            note = f"Held at the bound of 0: {'; '.join(names[fit.variances == 0])}."
             estimate = flagged(estimate, "boundary", note)
         if all(fit.is_identified):
             return estimate

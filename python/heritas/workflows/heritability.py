@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.relatedness import Grm
 from heritas.runtime import progress, using_threads
 from heritas.study import Study, StudyOptions, TableLike, prepare_study
 from heritas.variance import Estimate
@@ -18,6 +19,7 @@ from heritas.variance.greml import require_an_estimate
 from heritas.variance.shares import blank_estimate, flagged
 from heritas.variance.solution import unfit_reason
 from heritas.workflows.analysis import Analysis, Histogram
+from heritas.workflows.cautions import setting_notes
 from heritas.workflows.methods import METHODS
 from heritas.workflows.panel import Panel, varying
 from heritas.workflows.quality import apply_qc, chosen_limits
@@ -53,6 +55,8 @@ def h2(
     >>> [estimate.method for estimate in result]
     ['ms', 'ldms']
     """
+    if isinstance(genotypes, Grm):
+        raise InputError("h2 needs genotypes. For a GRM, use heritas.reml.")
     names = _method_names(method)
     settings, study_options = _split_options(options)
     with using_threads(threads):
@@ -83,7 +87,10 @@ def h2(
         if names is None:
             names, reasons = _recommended(panel, relatives, expected_se)
             notes += reasons
+        if all(METHODS[name].keeps_relatives for name in names):
+            panel, relatives = everyone, replace(relatives, cutoff=None)
         estimates = _run(names, everyone, panel, is_default=method is None)
+        notes += setting_notes(panel, names)
     require_an_estimate(estimates)
     return Analysis(
         estimates,

@@ -19,7 +19,7 @@ from heritas.variance import Estimate, fit_reml
 from heritas.variance.moments import fit_moments
 from heritas.variance.power import profile_power
 from heritas.variance.randomised import fit_randomised_he, moment_operators
-from heritas.variance.shares import blank_estimate, flagged
+from heritas.variance.shares import blank_estimate, flagged, with_overlaps
 from heritas.variance.solvers import Choice, choose_for_grms, model_matrices
 from heritas.variance.treelets import fit_smoothed
 from heritas.workflows.panel import Panel
@@ -80,7 +80,14 @@ def _single(panel: Panel, name: str) -> Estimates:
 
 
 def _stratified(panel: Panel, name: str) -> Estimates:
-    return _reml_on_model(panel, name, panel.binned_model)
+    return _on_bins(panel, _reml_on_model(panel, name, panel.binned_model))
+
+
+def _on_bins(panel: Panel, estimates: Estimates) -> Estimates:
+    if panel.settings.annotations is None:
+        return estimates
+    overlaps = panel.binned_model.overlaps()
+    return tuple(with_overlaps(estimate, *overlaps) for estimate in estimates)
 
 
 def _ld_stratified(panel: Panel, name: str) -> Estimates:
@@ -95,7 +102,8 @@ def _ldak(panel: Panel, name: str) -> Estimates:
     model = panel.binned_model if name == "ldak-ms" else VariantModel.single(genotypes.shape[1])
     model = model.weighted(thin(genotypes) if name == "ldak-thin" else panel.ldak_weights)
     if settings.power != "profile":
-        return _reml_on_model(panel, name, model.weighted(power=settings.power), "ldak")
+        estimates = _reml_on_model(panel, name, model.weighted(power=settings.power), "ldak")
+        return _on_bins(panel, estimates) if name == "ldak-ms" else estimates
     return profile_power(
         genotypes,
         model,
@@ -161,7 +169,7 @@ def _haseman_elston(panel: Panel, name: str) -> Estimates:
 
 def _pcgc(panel: Panel, _: str) -> Estimates:
     grms = component_grms(panel.genotypes, panel.binned_model)
-    return fit_moments([*grms, *panel.other_terms], panel.study, "pcgc")
+    return _on_bins(panel, fit_moments([*grms, *panel.other_terms], panel.study, "pcgc"))
 
 
 def _ldsc(panel: Panel, name: str) -> Estimates:

@@ -18,6 +18,8 @@ from heritas.variance.inference import NORMAL
 RECOMMENDED_CUTOFF = 0.05
 MOST_LOST = 0.3
 STRUCTURE_AXES = 10
+# Above this cutoff even sibs can pass for unrelated once some PCs are taken out.
+CLOSEST_TOLD_APART = 0.2
 # A search by bands takes enough variants to put the cutoff this many times further out than the
 # most related pair of strangers, who are taken to be at least so many SDs out.
 NOISE_MARGIN, LEAST_CHANCE = 1.5, 6
@@ -75,7 +77,7 @@ def settle_relatives(
         outcome = f"would leave {kept.sum():,} of {samples:,}"
 
     within = unrelated(_pairs_within_groups(data, cutoff), priority=priority)
-    if within.mean() >= 1 - MOST_LOST:
+    if within.mean() >= 1 - MOST_LOST and cutoff <= CLOSEST_TOLD_APART:
         notes.append(
             f"The sample is strongly structured: the relatedness cutoff {outcome} "
             "until its leading PCs are taken out of the GRM, so relatives were found after that. "

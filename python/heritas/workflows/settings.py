@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from heritas.errors import InputError
 from heritas.genotypes.filters import require_between
 from heritas.io.frames import Columns
 from heritas.io.ldscores import Annotations
 from heritas.io.variant_values import VariantValues
 from heritas.relatedness.bins import LD_BINS, MAF_EDGES
+from heritas.runtime import checked_seed
 from heritas.variance.solvers import Solver
 from heritas.workflows.relatives import RECOMMENDED_CUTOFF, Cutoff
 
@@ -57,6 +60,11 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        checked_seed(self.seed)
+        if np.ndim(self.maf_bins) != 1:
+            raise InputError("maf_bins must be a list of edges, such as [0.01, 0.05].")
+        if not all(isinstance(count, int | np.integer) for count in (self.pcs or 0, self.ld_bins)):
+            raise InputError("pcs and ld_bins must be whole numbers.")
         for name, value, least, most in (
             ("--pcs", self.pcs, 0, 1000),
             ("--grm-cutoff", self.grm_cutoff, 0, 2),

@@ -1,0 +1,46 @@
+"""Notes on settings that did less, or other, than a user might think."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from heritas.errors import listed
+from heritas.relatedness.bins import SMALLEST_BIN
+from heritas.workflows.panel import Panel
+from heritas.workflows.settings import Settings
+
+BINNED = {"ms", "ldms", "ldak-ms", "pcgc", "ldsc-ms"}
+SINGLE = {"sc", "threshold", "tcs", "he"}
+USED_BY = {
+    "bins": ("--bins", BINNED),
+    "annotations": ("--annot", BINNED),
+    "maf_bins": ("--maf-bins", BINNED),
+    "ld_bins": ("--ld-bins", {"ldms"}),
+    "power": ("--power", {"ldak", "ldak-ms", "ldak-thin"}),
+    "threshold": ("--threshold", {"threshold"}),
+    "smoothing": ("--smoothing", {"tcs"}),
+}
+
+
+def setting_notes(panel: Panel, methods: Sequence[str]) -> Iterator[str]:
+    settings, defaults = panel.settings, Settings()
+    for name, (option, users) in USED_BY.items():
+        value, default = getattr(settings, name), getattr(defaults, name)
+        is_changed = value is not None if default is None else not np.array_equal(value, default)
+        if is_changed and users.isdisjoint(methods):
+            yield f"{option} had no effect, since it is for {listed(sorted(users))}."
+    if SINGLE.intersection(methods) and panel.common.summary.maf.min() < settings.common_maf:
+        yield (
+            f"Under {SMALLEST_BIN} variants have a MAF of {settings.common_maf:g} or more, so the "
+            "single GRM used them all."
+        )
+    if BINNED.isdisjoint(methods) or (settings.bins is None and settings.annotations is None):
+        return
+    model, variants = panel.binned_model, panel.genotypes.shape[1]
+    if left_out := variants - len(np.unique(model.variant)):
+        yield (
+            f"{left_out:,} of the {variants:,} variants are in none of the bins given, so h2 by "
+            "bins leaves out what only they tag."
+        )
+    if len(tiny := np.array(model.names)[np.bincount(model.component) < SMALLEST_BIN]):
+        yield f"Bins of under {SMALLEST_BIN} variants were fitted as given: {listed(tiny)}."
