@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(heritas LANGUAGES CXX)
 
-option(HERITAS_BINDINGS "Build the Python extension" ${SKBUILD})
+option(HERITAS_BINDINGS "Build the Python extension in place of the benchmarks" OFF)
 option(HERITAS_STRICT "Treat compiler warnings as errors" OFF)
 option(HERITAS_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -50,7 +50,7 @@ if(HERITAS_SANITIZE)
   target_link_options(heritas PUBLIC ${sanitizers})
 endif()
 
-if(HERITAS_BINDINGS)
+if(SKBUILD OR HERITAS_BINDINGS)
   locate_in_distribution(pybind11_config pybind11 pybind11Config.cmake)
   cmake_path(GET pybind11_config PARENT_PATH pybind11_folder)
   find_package(pybind11 CONFIG REQUIRED PATHS ${pybind11_folder} NO_DEFAULT_PATH)
