@@ -27,7 +27,8 @@ Eigen::RowVectorXd largest_entries(ConstView<double> block) {
               std::max(own[vector], std::bit_cast<std::int64_t>(std::abs(source[vector])));
       }
     });
-    std::memcpy(largest.row(begin / task_rows).data(), own.data(), sizeof(double) * own.size());
+    for (Index vector = 0; vector < block.cols(); ++vector)
+      largest(begin / task_rows, vector) = std::bit_cast<double>(own[vector]);
   });
   if (!largest.allFinite()) throw std::invalid_argument("vectors must be finite");
   return largest.colwise().maxCoeff();
