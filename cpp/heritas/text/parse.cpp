@@ -105,12 +105,14 @@ std::int64_t chromosome_of(Text cell) {
 }
 
 std::int64_t place_of(Text cell) {
-  auto split = cell.find(':');
-  if (split == Text::npos) split = cell.find_first_of("_-");
-  if (split == Text::npos) return 0;
+  const char *first = cell.data(), *end = first + cell.size();
+  const char* split =
+      std::find_if(first, end, [](char c) { return c == ':' || c == '_' || c == '-'; });
+  if (split == end) return 0;
+  if (const char* colon = std::find(split, end, ':'); colon != end) split = colon;
   std::uint32_t position = 0;
-  std::from_chars(cell.data() + split + 1, cell.data() + cell.size(), position);
-  return position ? place_key(chromosome_of(cell.substr(0, split)), position) : 0;
+  std::from_chars(split + 1, end, position);
+  return position ? place_key(chromosome_of({first, split}), position) : 0;
 }
 
 class Reader {

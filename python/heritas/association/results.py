@@ -20,6 +20,13 @@ MEDIAN_CHI_SQUARE = NORMAL.inv_cdf(0.25) ** 2
 GENOME_WIDE_P = 5e-8
 
 
+def quick_median(values: Floats) -> float:
+    """It reorders the values. NumPy's own partitions at several places, which is not vectorised."""
+    half = len(values) // 2
+    values.partition(half)
+    return float(values[half] if len(values) % 2 else (values[half] + values[:half].max()) / 2)
+
+
 @dataclass(frozen=True, eq=False)
 class TraitScan:
     """One trait. Arrays have a value for each variant, and NaN where it could not be tested."""
@@ -53,10 +60,7 @@ class TraitScan:
         known = self.log10_p[np.isfinite(self.log10_p)]
         if not len(known):
             return math.nan
-        half = len(known) // 2
-        known.partition(half)
-        middle = known[half] if len(known) % 2 else (known[half] + known[:half].max()) / 2
-        return NORMAL.inv_cdf(max(10.0**middle / 2, 1e-300)) ** 2 / MEDIAN_CHI_SQUARE
+        return NORMAL.inv_cdf(max(10.0 ** quick_median(known) / 2, 1e-300)) ** 2 / MEDIAN_CHI_SQUARE
 
 
 @dataclass(frozen=True, eq=False, repr=False)

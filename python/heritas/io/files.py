@@ -2,21 +2,22 @@
 
 import bz2
 import csv
-import gzip
 import io
 import lzma
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
+from isal import igzip, isal_zlib
+
 from heritas.arrays import PathLike
 from heritas.errors import InputError
 from heritas.extras import import_extra
 
-DECOMPRESSORS: dict[str, Any] = {".gz": gzip, ".bgz": gzip, ".bz2": bz2, ".xz": lzma}
+# ISA-L inflates over three times as fast as zlib, which would bound LD score regression.
+DECOMPRESSORS: dict[str, Any] = {".gz": igzip, ".bgz": igzip, ".bz2": bz2, ".xz": lzma}
 
 
 @contextmanager
@@ -28,7 +29,7 @@ def reading(path: PathLike) -> Iterator[None]:
         raise InputError(f"There is no file {path}.") from error
     except UnicodeDecodeError as error:
         raise not_text(path) from error
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error) as error:
+    except (OSError, EOFError, isal_zlib.error, lzma.LZMAError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}.") from error
 

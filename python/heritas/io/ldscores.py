@@ -1,6 +1,5 @@
 """ldsc's .annot and .l2 files, and the lists of variants that PLINK and LDAK exchange."""
 
-import gzip
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from isal import igzip
 from numpy.typing import ArrayLike
 
 from heritas.arrays import Floats, Indices, Mask, PathLike
@@ -65,7 +65,7 @@ def write_ldscores(outputs: StagedOutputs, table: pd.DataFrame, m: Floats, m_5_5
     line = "%s\t%s\t%d" + "\t%.3f" * (table.shape[1] - 3) + "\n"
     columns = [np.asarray(column) for _, column in table.items()]
     step = 1 + CELLS_AT_ONCE // len(columns)
-    with gzip.GzipFile(outputs.path(".l2.ldscore.gz"), "wb", compresslevel=1, mtime=0) as file:
+    with igzip.IGzipFile(outputs.path(".l2.ldscore.gz"), "wb", compresslevel=1, mtime=0) as file:
         file.write(("\t".join(table.columns) + "\n").encode())
         for start in range(0, len(table), step):
             rows = zip(*(column[start : start + step].tolist() for column in columns), strict=True)

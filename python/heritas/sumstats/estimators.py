@@ -8,7 +8,7 @@ import numpy as np
 
 from heritas import _core
 from heritas.arrays import Floats, Mask
-from heritas.association.results import MEDIAN_CHI_SQUARE
+from heritas.association.results import MEDIAN_CHI_SQUARE, quick_median
 from heritas.counts import FilterCount
 from heritas.errors import InputError, listed
 from heritas.sumstats.matching import Matched
@@ -103,7 +103,7 @@ def heritability(
         intercept=intercept,
         intercept_se=intercept_se,
         mean_chi_square=fit.mean_product,
-        lambda_gc=float(np.median(squares[is_used], overwrite_input=True)) / MEDIAN_CHI_SQUARE,
+        lambda_gc=quick_median(squares[is_used]) / MEDIAN_CHI_SQUARE,
         ratio=(intercept - 1) / excess,
         ratio_se=intercept_se / excess,
     )
