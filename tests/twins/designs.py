@@ -27,7 +27,7 @@ FACTORS = {
     "few half-sibs": half_sib_design(50, 3, 4),
     "uneven half-sibs": half_sib_design(40, 3, 1 + np.arange(120) % 5),
 }
-DESIGNS = [*FACTORS, "GRM", "GRM, missing values"]
+DESIGNS = [*FACTORS, "GRM", "GRM, missing values", "pedigree", "pedigree, missing values"]
 
 
 @cache
@@ -35,7 +35,19 @@ def relatedness():
     """A GRM of 300 samples, and its square root. Few variants make up for the few samples."""
     grm = heritas.grm(simulate_genotypes(300, 150, seed=1))
     values, vectors = np.linalg.eigh(grm.to_numpy())
-    return grm, vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+    return {"grm": grm}, vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+
+
+@cache
+def pedigree():
+    """Three generations of 100, each from 5 sires and 20 dams, and a root of their relationships."""
+    rng, root, parents = np.random.default_rng(1), np.eye(300), np.zeros((300, 2), int)
+    for animal in range(100, 300):
+        pair = (animal // 100 - 1) * 100 + np.array([rng.integers(5), rng.integers(5, 25)])
+        root[animal], parents[animal] = root[pair].mean(axis=0), pair + 1
+        root[animal, animal] = np.sqrt(1 - (root[pair] ** 2).sum() / 4)
+    table = pd.DataFrame({"id": np.arange(1, 301), "sire": parents[:, 0], "dam": parents[:, 1]})
+    return {"pedigree": table, "id": "id"}, root
 
 
 def rank_tests(design, rank, datasets, residual=None, traits=5, **options):
@@ -48,11 +60,13 @@ def rank_tests(design, rank, datasets, residual=None, traits=5, **options):
             (values,) = simulate_design(factors, [*matrices, residual], datasets=1, seed=seed)
             data, terms = pd.DataFrame(values).assign(**factors), {"random": list(factors)}
         else:
-            (grm, root), rng = relatedness(), np.random.default_rng(seed)
-            data = root @ rng.normal(size=(len(grm), rank)) @ loadings.T
+            terms, root = relatedness() if design.startswith("GRM") else pedigree()
+            rng = np.random.default_rng(seed)
+            data = root @ rng.normal(size=(len(root), rank)) @ loadings.T
             data += rng.normal(size=data.shape) @ np.linalg.cholesky(residual).T
             data[rng.random(data.shape) < 0.03 * design.endswith("values")] = np.nan
-            terms = {"grm": grm}
+            if "pedigree" in terms:
+                data = pd.DataFrame(data).assign(id=terms["pedigree"]["id"])
         yield heritas.gmatrix(data, seed=seed + 1, **terms, **options).rank_test
 
 
