@@ -5,15 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import heritas
-from heritas.cli.app import app
 
 
 @pytest.fixture
-def run(cohort, tmp_path, monkeypatch):
-    """Runs a command beside a table of traits; @ stands for the folder of genotypes."""
+def run(command, cohort, tmp_path, monkeypatch):
+    """Runs a command beside a table of traits, and returns its record or its error. @ stands for
+    the folder of genotypes."""
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(5)
     y = np.nan_to_num(cohort.calls) @ rng.normal(size=150) / 5 + rng.normal(size=61)
@@ -22,12 +21,10 @@ def run(cohort, tmp_path, monkeypatch):
     table["case"] = np.isnan(cohort.calls[:, 3]) | (np.arange(61) == 0)
     table.to_csv("traits.csv", index=False)
 
-    def run(command, status=0):
-        words = command.replace("@", str(cohort.folder)).split()
-        result = CliRunner().invoke(app, [*words, "--out", "out", "--quiet"])
-        assert result.exit_code == status, result.output
-        record = tmp_path / f"out.{words[0]}.json"
-        return result.output if status else json.loads(record.read_text())
+    def run(words, status=0):
+        printed = command(words.replace("@", str(cohort.folder)), status)
+        record = tmp_path / f"out.{words.split()[0]}.json"
+        return printed if status else json.loads(record.read_text())
 
     return run
 
@@ -71,6 +68,12 @@ def test_one_table_with_every_phenotype_option(run, cohort):
     assert run("grm --bfile @/hard --keep out.reml.samples")["samples"] == 59
 
 
+def test_a_column_whose_name_has_a_comma(run):
+    pd.read_csv("traits.csv").rename(columns={"age": "age, years"}).to_csv("t.csv", index=False)
+    printed = run("reml --bfile @/hard --pheno t.csv --pheno-name y,age,years", status=2)
+    assert "'age, years', case. In a list, give a column whose name has a comma by" in printed
+
+
 def test_samples_are_written_by_trait_where_they_differ(run):
     run("reml --bfile @/hard --pheno traits.csv --mpheno 1,3 --missing-code -77 --write-samples")
     sizes = pd.read_csv("out.reml.samples", sep="\t").groupby("trait").size()
@@ -78,10 +81,10 @@ def test_samples_are_written_by_trait_where_they_differ(run):
 
 
 @pytest.mark.parametrize(
-    "command", ["grm --status traits.csv", "reml --pheno traits.csv --pheno-name case"]
+    "words", ["grm --status traits.csv", "reml --pheno traits.csv --pheno-name case"]
 )
-def test_differential_missingness(run, command):
-    count = run(f"{command} --bfile @/hard --diff-missing 0.005")["counts"][0]
+def test_differential_missingness(run, words):
+    count = run(f"{words} --bfile @/hard --diff-missing 0.005")["counts"][0]
     assert (count["step"], count["removed"]) == ("differential missingness p below 0.005", 1)
 
 
@@ -95,7 +98,7 @@ def test_a_cohort_that_cannot_fit_is_refused(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("words", "message"),
     [
         ("grm --bfile @/hard --pfile @/hard", "Give one of --bfile, --pfile"),
         ("grm --bfile @/hard --diff-missing 0.01", "Give them with --status"),
@@ -104,5 +107,5 @@ def test_a_cohort_that_cannot_fit_is_refused(run, tmp_path):
         ("reml --bfile @/hard --pheno traits.csv", "Choose the traits with --pheno-name"),
     ],
 )
-def test_bad_options(run, command, message):
-    assert message in run(command, status=2)
+def test_bad_options(run, words, message):
+    assert message in run(words, status=2)

@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import heritas
 from heritas import ld
-from heritas.cli.app import app
 from heritas.io.plink import write_plink_files
 from heritas.simulation import simulate_genotypes
 
@@ -27,14 +25,8 @@ def autosomes(tmp_path, monkeypatch):
     return heritas.open_genotypes("data").autosomes()
 
 
-def run(command, status=0):
-    result = CliRunner().invoke(app, [*command.split(), "--out", "out"])
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def test_ldscore(autosomes):
-    run("ldscore --bfile data --ld-wind-cm 0.05 --ld-score-region 20")
+def test_ldscore(command, autosomes):
+    command("ldscore --bfile data --ld-wind-cm 0.05 --ld-score-region 20")
     expected = heritas.ldscore(autosomes, window_cm=0.05)
     scores, regions = (pd.read_table(f"out.{name}") for name in ("l2.ldscore.gz", "ldscore.tsv"))
     np.testing.assert_allclose(scores["L2"], np.delete(expected.scores, 4), atol=5e-4, rtol=0)
@@ -44,13 +36,13 @@ def test_ldscore(autosomes):
     assert sum(count["removed"] for count in record["counts"]) == 201
 
 
-def test_a_named_sex_chromosome_is_used(autosomes):
-    run("ldscore --bfile data --chr X")
+def test_a_named_sex_chromosome_is_used(command, autosomes):
+    command("ldscore --bfile data --chr X")
     assert Path("out.l2.M").read_text() == "200\n"
 
 
 @pytest.mark.parametrize(
-    ("command", "options"),
+    ("words", "options"),
     [
         ("prune", {}),
         ("prune --indep-pairwise 50 5 0.3", {"window_variants": 50, "step": 5, "r2": 0.3}),
@@ -58,24 +50,24 @@ def test_a_named_sex_chromosome_is_used(autosomes):
         ("thin --window-prune 0.5 --window-kb 30", {"window_kb": 30, "r2": 0.5}),
     ],
 )
-def test_lists(autosomes, command, options):
-    assert "without a position (1)" in run(f"{command} --bfile data")
-    name, ids = command.split()[0], autosomes.variants["id"]
+def test_lists(command, autosomes, words, options):
+    assert "without a position (1)" in command(f"{words} --bfile data")
+    name, ids = words.split()[0], autosomes.variants["id"]
     kept = getattr(ld, name)(autosomes, **options)
     assert Path(f"out.{name}.in").read_text().split() == ids[kept].tolist()
     assert Path(f"out.{name}.out").read_text().split() == ids[~kept].tolist()
 
 
-def test_weights_feed_the_grm(autosomes):
-    run("weights --bfile data --half-life 20")
-    run("grm --bfile data --scaling ldak --weights out.weights.short")
+def test_weights_feed_the_grm(command, autosomes):
+    command("weights --bfile data --half-life 20")
+    command("grm --bfile data --scaling ldak --weights out.weights.short")
     weights = ld.ldak_weights(autosomes, half_life=20)
     expected = heritas.grm(autosomes, scaling="ldak", weights=weights)
     np.testing.assert_allclose(heritas.read_grm("out").values, expected.values, atol=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("words", "message"),
     [
         ("ldscore --bfile data --ld-wind-kb 5 --ld-wind-cm 1", "one window"),
         ("ldscore --bfile data --annot absent", "absent"),
@@ -85,6 +77,6 @@ def test_weights_feed_the_grm(autosomes):
         ("weights --bfile dots", "distinct IDs"),
     ],
 )
-def test_bad_input_writes_nothing(autosomes, command, message):
-    assert message in run(command, status=2)
+def test_bad_input_writes_nothing(command, autosomes, words, message):
+    assert message in command(words, status=2)
     assert not list(Path().glob("*out*"))
