@@ -168,3 +168,32 @@ def test_weights_are_found_by_name_among_several_columns(calls):
 def test_a_family_column_beside_an_index_of_iids_is_no_trait(grm):
     table = pd.DataFrame({"FID": range(30), "y": np.sin(np.arange(30))}, pd.Index(IDS, name="IID"))
     assert [estimate.trait for estimate in heritas.reml(grm, table)] == ["y"]
+
+
+def test_the_same_grm_is_not_merged_twice(grm):
+    grm.write("copy")
+    with pytest.raises(InputError, match=r"GRMs 1 and 2 of the list \(G and copy\) are the same"):
+        heritas.merge_grms([grm, "copy"])
+
+
+def test_additive_and_dominance_grms_are_not_merged_in_silence(calls, grm):
+    genotypes = heritas.open_genotypes(calls, samples=IDS)
+    dominance = heritas.grm(genotypes, coding="dominance")
+    with pytest.raises(InputError, match="G and D are of different kinds"):
+        heritas.merge_grms([grm, dominance])
+    dominance.write("d")
+    with pytest.raises(InputError, match="d is not, as when it is a dominance GRM"):
+        heritas.merge_grms([grm, "d"])
+    first, second = (heritas.grm(genotypes.select_variants(np.arange(k, 200, 2))) for k in (0, 1))
+    assert "dominance" in heritas.merge_grms([first, "d"]).notes[0]
+    assert heritas.merge_grms([first, second]).notes == ()
+
+
+def test_an_asymmetric_array_is_not_taken_for_genotypes(grm):
+    one_entry = grm.to_numpy()
+    one_entry[1, 0] = 0.75
+    for square in one_entry, abs(one_entry), np.tril(abs(one_entry)):
+        with pytest.raises(InputError, match=r"symmetric, .* 0 and 1 is 0\.75 below the diagonal"):
+            heritas.reml(square, np.arange(30.0))
+    dosages = np.random.default_rng(0).uniform(0, 2, (30, 30))
+    assert heritas.reml(dosages, np.arange(30.0))[0].components[0].variants == 30

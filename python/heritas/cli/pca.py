@@ -45,7 +45,9 @@ def pca(
         return
 
     if isinstance(source, list):
-        result = heritas.pca(source[0] if len(source) == 1 else heritas.merge_grms(source), pcs=pcs)
+        whole = source[0] if len(source) == 1 else heritas.merge_grms(source)
+        run.report({}, *whole.notes)
+        result = heritas.pca(whole, pcs=pcs)
     else:
         result = heritas.pca(source, pcs=pcs)
     np.savetxt(run.out.path(".eigenval"), result.eigenvalues, "%.7g")

@@ -176,11 +176,17 @@ def _from_square(data: pd.DataFrame | NDArray[Any], name: str) -> Grm:
         )
     is_lower = np.tri(len(square), dtype=bool)
     values = square[is_lower].astype(np.float32)
-    if not np.allclose(values, square.T[is_lower], rtol=1e-4, atol=1e-5, equal_nan=True):
-        raise InputError("A GRM must be symmetric.")
     ids = data.index if isinstance(data, pd.DataFrame) else range(len(square))
     samples = Samples.named(ids, "the GRM")
     samples.require_distinct()
+    mirrored = square.T[is_lower]
+    if not (is_equal := np.isclose(values, mirrored, 1e-4, 1e-5, equal_nan=True)).all():
+        place = int(is_equal.argmin())
+        raise InputError(
+            f"A GRM must be symmetric, but the entry of samples {pair_at(samples, place)} is "
+            f"{values[place]:.4g} below the diagonal and {mirrored[place]:.4g} above it. Fill in "
+            "both triangles. For genotypes in an array, use heritas.open_genotypes first."
+        )
     return Grm(values, samples, name=name)
 
 

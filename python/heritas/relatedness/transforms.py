@@ -36,7 +36,8 @@ def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
 
     Each entry is the mean of the parts' entries, weighted by the variants behind them.
     """
-    parts = on_shared_samples([read_grm(grm) for grm in grms])
+    given = [read_grm(grm) for grm in grms]
+    parts = on_shared_samples(given)
     values, counts = np.empty((2, len(parts[0].values)), np.float32)
     for start in range(0, len(values), 1 << 18):
         run = slice(start, start + (1 << 18))
@@ -49,7 +50,42 @@ def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
             total += part.values[run].astype(np.float64) * part.variant_counts[run]
             count += part.variant_counts[run]
         values[run], counts[run] = total / np.maximum(count, 1), count
-    return Grm(values, parts[0].samples, counts, name, parts[0].counts)
+    _refuse_repeats(parts)
+    notes = _compare_codings(given)
+    return Grm(values, parts[0].samples, counts, name, parts[0].counts, notes, parts[0].role)
+
+
+def _refuse_repeats(parts: Sequence[Grm]) -> None:
+    earlier: dict[bytes, int] = {}
+    for place, part in enumerate(parts):
+        first = earlier.setdefault(part.values[:4096].tobytes(), place)
+        if first != place and np.array_equal(parts[first].values, part.values):
+            raise InputError(
+                f"GRMs {first + 1} and {place + 1} of the list ({parts[first].name} and "
+                f"{part.name}) are the same, so its variants would count twice. List each once."
+            )
+
+
+def _compare_codings(parts: Sequence[Grm]) -> tuple[str, ...]:
+    """Files do not record their coding, but the entries' sum shows it.
+
+    It is near 0 for an additive GRM on its samples' own frequencies, and near the trace or above
+    for a dominance GRM.
+    """
+    remedy = "Only GRMs of one kind can be merged; fit the others beside them with --mgrm."
+    if unlike := [part for part in parts if part.role != parts[0].role]:
+        raise InputError(f"{parts[0].name} and {unlike[0].name} are of different kinds. {remedy}")
+    ratios = np.array([(part @ np.ones(len(part))).sum() / part.diagonal.sum() for part in parts])
+    if ratios.min() > 0.1 or ratios.max() < 0.5:
+        return ()
+    centred, other = parts[int(ratios.argmin())], parts[int(ratios.argmax())]
+    finding = (
+        f"{centred.name} is centred on its samples, but {other.name} is not, as when it is a "
+        "dominance GRM, a subset, or built on other frequencies."
+    )
+    if np.array_equal(centred.variant_counts, other.variant_counts):  # type: ignore[arg-type]
+        raise InputError(f"{finding} Their counts of variants are the same too. {remedy}")
+    return (finding,)
 
 
 def threshold_grm(grm: GrmLike, cutoff: float = 0.05) -> Grm:

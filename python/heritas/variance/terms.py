@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.io.grm import grm_prefix
@@ -115,5 +116,15 @@ def _is_grm(item: object) -> bool:
     if isinstance(item, np.ndarray | pd.DataFrame) and item.ndim == 2:
         square = np.asarray(item)
         if square.shape[0] == square.shape[1] and square.dtype.kind in "fiub":
-            return bool(np.allclose(square[:50], square[:, :50].T, 1e-4, 1e-5, equal_nan=True))
+            return _is_like_grm(square[:50].astype(float), square[:, :50].T.astype(float))
     return isinstance(item, Grm)
+
+
+def _is_like_grm(rows: Floats, columns: Floats) -> bool:
+    """Symmetric, or a faulty GRM that should be reported as one and not read as dosages."""
+    is_mirrored = np.isclose(rows, columns, 1e-4, 1e-5, equal_nan=True)
+    is_fraction = (rows != np.round(rows)) & np.isfinite(rows)
+    is_triangle = not (np.triu(rows, 1).any() and np.triu(columns, 1).any())
+    is_negative = (rows[is_fraction] < 0).any()
+    is_nearly_mirrored = np.triu(is_fraction & is_mirrored, 1).sum() > is_fraction.sum() / 4
+    return bool(is_mirrored.all() or is_triangle or is_negative or is_nearly_mirrored)
