@@ -178,3 +178,56 @@ def test_trimming_then_transforming():
     np.testing.assert_allclose(design(tied, transform="rank").y, expected)
     rare = np.arange(N) == 0
     np.testing.assert_array_equal(design(rare, trim=3, transform="rank").y, rare)
+
+
+@pytest.mark.parametrize("header", ["#IID", "IID"])
+def test_plinks_missing_category(tmp_path, header):
+    path, sites = tmp_path / "covar", np.r_[["NONE"] * 3, np.where(SEX[3:], "north", "south")]
+    pd.DataFrame({header: SAMPLES.iid, "site": sites}).to_csv(path, sep="\t", index=False)
+    if header == "IID":
+        with pytest.raises(InputError, match="NONE, which PLINK 2 writes for a missing category"):
+            design(covar=path)
+        assert len(design(covar=path, missing_code="NA").y) == N
+    found = design(covar=path, missing_code="NONE" if header == "IID" else None)
+    np.testing.assert_array_equal(found.y, Y[3:])
+
+
+def test_a_shared_prevalence_passes_over_no_two_valued_trait():
+    study = prepare_study(SAMPLES, np.c_[Y, SEX, 2 * SEX - 1], prevalence=0.2)
+    found = study.design("trait3")
+    assert (found.is_binary, found.prevalence) == (True, 0.2)
+    np.testing.assert_array_equal(found.y, SEX)
+    for codes, shown in (SEX + 2, "2, 3"), (2 * SEX, "0, 2"), (np.arange(N) % 3 - 1, "-1, 0, 1"):
+        with pytest.raises(InputError, match=f"trait2 .* takes only the values {shown}"):
+            prepare_study(SAMPLES, np.c_[SEX, codes], prevalence=0.2)
+
+
+def test_an_environment_is_not_a_measurement():
+    table = pd.DataFrame({"y": Y, "age": 40 + np.arange(N) % 15})
+    for options in {}, {"qcovar_columns": "age"}:
+        with pytest.raises(InputError, match=r"15 different numbers .* --gxe is for categories"):
+            prepare_study(SAMPLES, table, environments="age", **options)
+    declared = prepare_study(SAMPLES, table, environments="age", covar_columns="age")
+    assert list(declared.environments) == ["age"]
+
+
+def test_columns_in_a_comma_list():
+    table = pd.DataFrame({"a": Y, "b": -Y, "mass, kg": Y**2})
+    for text, names in (
+        ("b, a", ["b", "a"]),
+        ("mass, kg", ["mass, kg"]),
+        ("a,3", ["a", "mass, kg"]),
+    ):
+        assert list(prepare_study(SAMPLES, table, traits=text).trait_names) == names
+    with pytest.raises(InputError, match="Separate names with commas: a,b"):
+        prepare_study(SAMPLES, table, traits="a b")
+
+
+def test_traits_in_a_dict():
+    by_id = dict(zip(SAMPLES.iid[::-1], Y[::-1], strict=True))
+    for pheno in {"y": Y}, {"IID": list(by_id), "y": Y[::-1]}, by_id, {"y": by_id}:
+        np.testing.assert_array_equal(design(pheno).y, Y)
+    with pytest.raises(InputError, match="dict of trait columns does not make a table"):
+        design({"a": Y, "b": Y[1:]})
+    with pytest.raises(InputError, match="not a 0-dimensional set"):
+        design({1.0, 2.0})

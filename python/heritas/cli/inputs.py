@@ -196,11 +196,11 @@ class PhenotypeOptions:
                 f"--prevalence takes numbers such as 0.01, not {self.prevalence}."
             ) from None
         return {
-            "traits": list(map(int, numbers)) if numbers else comma_list(self.pheno_name),
+            "traits": list(map(int, numbers)) if numbers else self.pheno_name,
             "covar": self.covar,
             "qcovar": self.qcovar,
-            "covar_columns": comma_list(self.covar_name),
-            "qcovar_columns": comma_list(self.qcovar_name),
+            "covar_columns": self.covar_name,
+            "qcovar_columns": self.qcovar_name,
             "prevalence": prevalence or None,
             "missing_code": self.missing_code,
             "trim": self.trim,

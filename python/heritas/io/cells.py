@@ -13,6 +13,7 @@ from heritas.arrays import Floats, Mask
 MISSING = frozenset(
     ["", ".", "NA", "na", "NaN", "nan", "NAN", "-nan", "N/A", "n/a", "#N/A", "NULL", "null", "<NA>"]
 )
+PLINK_NO_CATEGORY = "NONE"
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 FID_NAMES = ("fid", "familyid", "famid", "id1", "family")
 IID_NAMES = (

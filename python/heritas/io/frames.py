@@ -1,7 +1,8 @@
 """Per-sample columns from whatever holds them: a file, a pandas object or an array."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -15,9 +16,11 @@ from heritas.io.cells import as_text, named_id_columns
 from heritas.io.tables import matching_id_columns, read_sample_table, split_ids
 from heritas.samples import Samples
 
-TableLike: TypeAlias = PathLike | pd.DataFrame | pd.Series | NDArray[Any] | Sequence[float]
+TableLike: TypeAlias = (
+    PathLike | pd.DataFrame | pd.Series | Mapping[Any, Any] | NDArray[Any] | Sequence[float]
+)
 Columns: TypeAlias = str | int | Sequence[str | int]
-"""Columns by name, or by number from 1 without counting the IDs."""
+"""Columns by name, or by number from 1 without counting the IDs. Text may be a comma list."""
 SamplesLike: TypeAlias = PathLike | Samples | pd.DataFrame | Iterable[object]
 
 
@@ -37,6 +40,8 @@ class SampleTable:
     def pick(self, columns: Columns | None) -> Self:
         if columns is None:
             return self
+        if isinstance(columns, str) and columns.lower() not in map(str.lower, self.names):
+            columns = [item.strip() for item in columns.split(",") if item.strip()] or [columns]
         wanted = [columns] if isinstance(columns, str | int | np.integer) else columns
         places = dict.fromkeys(self._place_of(column) for column in wanted)
         return replace(self, values=self.values.iloc[:, list(places)])
@@ -51,15 +56,23 @@ class SampleTable:
                 return alike[0]
         if str(column).isdecimal() and 1 <= int(column) <= len(names):
             return int(column) - 1
+        remedy = ""
+        if len(words := re.split(r"[\s;]+", str(column))) > 1 and set(words) <= set(names):
+            remedy = f" Separate names with commas: {','.join(words)}."
+        elif any("," in name for name in names):
+            remedy = " In a list, give a column whose name has a comma by its number."
+        shown = [repr(name) if "," in name else name for name in names]
         raise InputError(
             f"There is no column {column} in {self.samples.origin}. "
-            f"After the IDs it has {len(names)}: {listed(names, 20)}."
+            f"After the IDs it has {len(names)}: {listed(shown, 20)}.{remedy}"
         )
 
 
 def sample_table(data: TableLike, samples: Samples, stem: str) -> SampleTable:
     """Aligns `data` with `samples`. Columns without names become `stem`1, `stem`2 and so on."""
     own: Samples | None
+    if isinstance(data, Mapping):
+        data = frame_of(data, stem)
     if isinstance(data, str | os.PathLike):
         own, values = read_sample_table(data, samples, stem)
     else:
@@ -68,7 +81,10 @@ def sample_table(data: TableLike, samples: Samples, stem: str) -> SampleTable:
         elif np.ndim(data) in (1, 2):
             own, values = None, pd.DataFrame(data).infer_objects()
         else:
-            raise InputError(f"The {stem} array must have one row for each sample.")
+            raise InputError(
+                f"The {stem} values must be a path, a pandas object, a dict, or an array with a "
+                f"row for each sample, not a {np.ndim(data)}-dimensional {type(data).__name__}."
+            )
         names = [
             name if isinstance(name, str) else f"{stem}{place + 1}"
             for place, name in enumerate(values.columns)
@@ -88,6 +104,16 @@ def sample_table(data: TableLike, samples: Samples, stem: str) -> SampleTable:
     if values.shape[1] == 0:
         raise InputError(f"There is no column of values after the IDs in {own.origin}.")
     return SampleTable(own, values, samples.positions_in(own))
+
+
+def frame_of(data: Mapping[Any, Any], stem: str) -> pd.DataFrame:
+    """A mapping from names to columns, or from IIDs to values."""
+    if not any(map(pd.api.types.is_list_like, data.values())):
+        return pd.DataFrame({"IID": list(data), f"{stem}1": list(data.values())})
+    try:
+        return pd.DataFrame(dict(data))
+    except ValueError as error:
+        raise InputError(f"The dict of {stem} columns does not make a table: {error}.") from None
 
 
 def sample_list(data: SamplesLike, known: Samples) -> Samples:

@@ -44,6 +44,8 @@ class Layout:
     lines_before: int
     bytes_before: int
     """Both count what stands above the first row of data."""
+    is_plink2: bool = False
+    """Whether the header starts with #FID or #IID."""
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -94,6 +96,7 @@ def find_layout(stream: IO[bytes], path: PathLike, header: bool | None) -> Layou
         range(min(used), max(used) + 1),
         len(above),
         len("".join(above).encode()),
+        any(re.match(r"\ufeff?#[FI]ID\b", line) for line in head[:start]),
     )
 
 

@@ -11,7 +11,14 @@ import pandas as pd
 
 from heritas.arrays import Mask, PathLike
 from heritas.errors import InputError, listed
-from heritas.io.cells import MISSING, NUMBER, as_numbers, as_text, named_id_columns
+from heritas.io.cells import (
+    MISSING,
+    NUMBER,
+    PLINK_NO_CATEGORY,
+    as_numbers,
+    as_text,
+    named_id_columns,
+)
 from heritas.io.delimited import read_rows
 from heritas.io.files import open_table, text_lines
 from heritas.io.layout import Layout, find_layout
@@ -119,6 +126,10 @@ def _read(
         verbatim = {*(named_id_columns(names) or (first, first + 1))}
         verbatim |= {p for p, name in enumerate(names) if name in text or p - first in text}
         frame = read_rows(stream, path, layout, text=verbatim)
+    if layout.is_plink2:
+        for place in set(range(layout.width)) - set(named_id_columns(names)):
+            if frame[place].dtype.kind == "O":
+                frame[place] = frame[place].mask(frame[place] == PLINK_NO_CATEGORY, "NA")
 
     def is_empty(place: int) -> bool:
         is_margin = place not in layout.filled or (layout.names and not names[place])

@@ -1,7 +1,7 @@
 """The user's table of records, and whose each record is."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from heritas.errors import InputError, listed
 from heritas.io.cells import as_text, named_id_columns, plain_name
-from heritas.io.frames import SampleTable, TableLike, sample_table
+from heritas.io.frames import SampleTable, TableLike, frame_of, sample_table
 from heritas.io.pedigree import ANIMAL_NAMES
 from heritas.io.tables import read_table, split_ids
 from heritas.samples import Samples
@@ -24,6 +24,8 @@ def open_records(
         labels: Columns to keep as they are written.
         known: The individuals of the GRM or pedigree, if there is one.
     """
+    if isinstance(data, Mapping):
+        data = frame_of(data, "trait")
     if isinstance(data, str | os.PathLike):
         origin, frame = os.fspath(data), read_table(data, text={*labels, id_column or ""})
     elif isinstance(data, pd.DataFrame):

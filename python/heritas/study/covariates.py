@@ -13,7 +13,7 @@ from heritas.io.frames import SampleTable
 from heritas.memory import require_memory
 from heritas.study.values import level_column, numeric_column
 
-MOST_FRACTIONAL_LEVELS = 10
+MOST_NUMERIC_LEVELS = 10
 
 
 class Term(NamedTuple):
@@ -47,6 +47,17 @@ def levels_of(
         )
     aligned[aligned == ""] = None
     return aligned
+
+
+def require_environment(table: SampleTable, name: str, missing_code: str | float | None) -> None:
+    """Whole numbers such as ages repeat as labels do, so only their count gives them away."""
+    levels = pd.Series(sorted(set(level_column(table, name, missing_code)) - {""}), dtype=object)
+    if len(levels) > MOST_NUMERIC_LEVELS and not as_numbers(levels)[1].any():
+        raise InputError(
+            f"Column {name} of {table.samples.origin} has {len(levels):,} different numbers "
+            f"({listed(levels, 3)}), but --gxe is for categories. Cut a measurement into a few "
+            "classes. If the numbers are labels, name the column in --covar-name too."
+        )
 
 
 def factor_term(table: SampleTable, name: str, missing_code: str | float | None) -> Term:
@@ -87,7 +98,7 @@ def _refuse_measurements(table: SampleTable, name: str, cells: pd.Series) -> Non
     numbers, is_text = as_numbers(levels)
     is_fractional = not is_text.all() and bool((numbers[~is_text] % 1).any())
     if len(levels) > max(len(cells) / 2, 2) or (
-        is_fractional and len(levels) > MOST_FRACTIONAL_LEVELS
+        is_fractional and len(levels) > MOST_NUMERIC_LEVELS
     ):
         raise InputError(
             f"Column {name} of {table.samples.origin} has {len(levels):,} different values "

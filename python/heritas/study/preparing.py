@@ -8,7 +8,7 @@ import numpy as np
 from heritas.errors import InputError, listed
 from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
 from heritas.samples import Samples
-from heritas.study.covariates import Term, factor_term, levels_of, numeric_term
+from heritas.study.covariates import Term, factor_term, levels_of, numeric_term, require_environment
 from heritas.study.design import Study
 from heritas.study.traits import Trait, Transform, read_trait
 
@@ -65,7 +65,7 @@ def prepare_study(
     if transform not in (None, *get_args(Transform)):
         raise InputError(f"--transform must be standardise or rank, not {transform}.")
     phenotypes = sample_table(pheno, samples, "trait")
-    taken: set[str] = set()
+    taken: dict[str, str] = {}
     terms = [Term(["intercept"], np.ones((len(samples), 1)), [])]
     for data, columns, stem, term_of in (
         (qcovar, qcovar_columns, "qcovar", numeric_term),
@@ -75,11 +75,14 @@ def prepare_study(
             continue
         if data is None or (columns is not None and _is_same(data, pheno)):
             table = phenotypes.pick(columns)
-            taken.update(table.names)
+            taken |= dict.fromkeys(table.names, stem)
         else:
             table = sample_table(data, samples, stem).pick(columns)
         terms += [term_of(table, name, missing_code) for name in table.names]
 
+    for name in phenotypes.pick(environments or ()).names:
+        if taken.get(name) != "covar":
+            require_environment(phenotypes, name, missing_code)
     in_groups, in_environments = (
         {
             name: levels_of(phenotypes, name, missing_code)
@@ -90,10 +93,10 @@ def prepare_study(
     terms += [
         factor_term(phenotypes, name, missing_code) for name in in_environments if name not in taken
     ]
-    taken.update(in_groups, in_environments)
 
     if traits is None:
-        traits = [name for name in phenotypes.names if name not in taken]
+        used = {*taken, *in_groups, *in_environments}
+        traits = [name for name in phenotypes.names if name not in used]
     study = Study(
         samples,
         np.empty((len(samples), 0)),

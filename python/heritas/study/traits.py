@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heritas.arrays import Floats, Mask
-from heritas.errors import InputError
+from heritas.errors import InputError, listed
 from heritas.io.cells import as_numbers
 from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
 from heritas.samples import Samples
@@ -32,6 +32,17 @@ def read_trait(
     remedy = "Choose the traits with --pheno-name, and code cases and controls as 1 and 0."
     values, notes = numeric_column(table, name, missing_code, remedy)
     seen = _case_control_codes(values)
+    if prevalence is not None:
+        codes = np.unique(values[~np.isnan(values)]).tolist()
+        if codes == [-1, 1]:
+            notes.append(f"{name}: -1 was read as control and 1 as case.")
+            values, seen = (values + 1) / 2, {0, 1}
+        elif codes == [-1, 0, 1] or (len(codes) == 2 and codes not in ([0, 1], [1, 2])):
+            raise InputError(
+                f"Column {name} of {table.samples.origin} takes only the values "
+                f"{listed([f'{code:g}' for code in codes])}. Code its cases and controls as 1 and "
+                "0, with NA for missing, or leave it out."
+            )
     if seen == {0, 1, 2} and prevalence is None:
         notes.append(
             f"{name} takes the values 0, 1 and 2, and was read as quantitative. With --prevalence "

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
-from heritas.io.cells import MISSING, as_numbers, as_text
+from heritas.io.cells import MISSING, PLINK_NO_CATEGORY, as_numbers, as_text
 from heritas.io.frames import SampleTable
 
 PLINK_MISSING = -9
@@ -70,6 +70,11 @@ def level_column(
         sample = table.samples.iid[cells == failed.iloc[0]][0]
         raise InputError(
             f"{where} has {failed.iloc[0]} for sample {sample}. Correct it, or write NA."
+        )
+    if missing_code != "NA" and (levels == PLINK_NO_CATEGORY).any():
+        raise InputError(
+            f"{where} has {PLINK_NO_CATEGORY}, which PLINK 2 writes for a missing category. Write "
+            "NA in its place if it means missing, or None if it is a level."
         )
     # Shorter levels, such as the genotypes Aa and AA, may well differ by case alone.
     words = levels[levels.str.len() > 2].drop_duplicates()
