@@ -1,5 +1,6 @@
 """Seeded genotypes and traits with a known truth."""
 
+from heritas.simulation.architecture import Architecture
 from heritas.simulation.designs import (
     half_sib_design,
     line_design,
@@ -11,6 +12,7 @@ from heritas.simulation.genotypes import simulate_genotypes
 from heritas.simulation.traits import simulate_traits
 
 __all__ = [
+    "Architecture",
     "half_sib_design",
     "line_design",
     "simulate_design",

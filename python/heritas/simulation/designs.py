@@ -25,7 +25,7 @@ def simulate_design(
     design: dict[str, Indices], covariances: Sequence[ArrayLike], *, datasets: int, seed: int = 0
 ) -> Floats:
     """Data sets x individuals x traits, given a matrix for each factor and then the residual."""
-    roots = [_root(matrix) for matrix in covariances]
+    roots = [covariance_root(matrix) for matrix in covariances]
     if len(roots) != len(design) + 1 or len({len(root) for root in roots}) > 1:
         raise InputError("Give one matrix for each factor and one for the residual, of one size.")
     rng, factors = np.random.default_rng(seed), list(design.values())
@@ -78,7 +78,7 @@ def _table(
     return pd.DataFrame(labels | traits)
 
 
-def _root(covariance: ArrayLike) -> Floats:
+def covariance_root(covariance: ArrayLike) -> Floats:
     """The symmetric square root, which unlike eigenvectors is the same on every machine."""
     matrix = np.atleast_2d(np.asarray(covariance, np.float64))
     if matrix.shape != matrix.T.shape or not np.allclose(matrix, matrix.T):

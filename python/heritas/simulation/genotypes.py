@@ -1,68 +1,104 @@
-"""Unrelated samples whose variants are in local LD."""
+"""Hard calls for a cohort of populations, sibships or inbred lines."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from heritas import _core
-from heritas.arrays import Float32s, PackedCalls
+from heritas.arrays import Indices, PackedCalls
+from heritas.errors import InputError
 from heritas.genotypes import Genotypes
+from heritas.genotypes.filters import require_between
 from heritas.io.array import PackedSource
 from heritas.io.rows import row_bytes
-from heritas.runtime import progress
+from heritas.memory import INTERPRETER_BYTES, require_memory, table_bytes
+from heritas.runtime import checked_seed, progress
 from heritas.samples import Samples
+from heritas.simulation.coalescent import coalescent_alleles
+from heritas.simulation.markov import markov_alleles, random_cells
+from heritas.simulation.structure import Meioses, Structure
 
-VARIANTS_PER_REGION = 200
-BASES_PER_VARIANT = 1000
+MISSING_COUNT = -9
+DEFAULT_MAF, DEFAULT_LD = (0.01, 0.5), 0.9
+
+
+class SimulatedSource(PackedSource):
+    """Calls that know each sample's population, numbered from 0."""
+
+    def __init__(
+        self, packed: PackedCalls, samples: Samples, variants: pd.DataFrame, population: Indices
+    ) -> None:
+        super().__init__(packed, samples, variants)
+        self.population = population
 
 
 def simulate_genotypes(
     samples: int,
     variants: int,
     *,
-    maf: Sequence[float] = (0.01, 0.5),
-    ld: float = 0.9,
+    maf: Sequence[float] | None = None,
+    ld: float | None = None,
+    coalescent: bool = False,
     missing: float = 0.0,
     chromosomes: int = 22,
+    populations: int = 1,
+    fst: float = 0.0,
+    families: int = 0,
+    sibs: int = 2,
+    inbred: bool = False,
     seed: int = 0,
 ) -> Genotypes:
-    """Hard calls in memory, 1 kb apart.
-
-    Each haplotype carries a uniform number along the chromosome, and has the minor allele where
-    that number is below the allele's frequency. Recombination draws the number afresh.
+    """Hard calls in memory, at two bits each.
 
     Args:
-        maf: Edges of ranges of frequency. Each range gets an equal share of the variants, uniform
-            in it on a log scale.
-        ld: The typical chance that a haplotype does not recombine between neighbours. It varies
-            from region to region; 0 gives unlinked variants.
+        maf: Edges of ranges of frequency, by default 0.01 and 0.5. Each range gets an equal share
+            of the variants, uniform in it on a log scale. For the coalescent, two limits.
+        ld: The typical chance that a haplotype does not recombine between neighbours, by default
+            0.9. It varies from region to region; 0 gives unlinked variants.
+        coalescent: Take the LD and frequencies of a growing population from msprime.
         missing: The share of calls to blank at random.
+        populations, fst: Groups of near-equal size, one after another, and the Fst of each pair.
+        families, sibs: How many sibships there are, and their size. Sibs share an FID. The other
+            samples are unrelated.
+        inbred: Make every sample homozygous. A family is then the lines from one cross.
+
+    >>> simulate_genotypes(100, 500, populations=2, fst=0.01, families=10)
+    <Genotypes: 100 samples x 500 variants, hard calls>
     """
-    rng = np.random.default_rng(seed)
+    for name, value, least, most in (
+        *(("--variants", variants, 1, np.inf), ("--chromosomes", chromosomes, 1, np.inf)),
+        *(("--ld", ld, 0, 1), ("--missing", missing, 0, 0.99), ("--fst", fst, 0, 0.9)),
+    ):
+        require_between(name, value, least, most)
+    _check_model(maf, ld, coalescent)
+    if fst and populations < 2:
+        raise InputError("--fst needs at least 2 --populations.")
+    require_memory(
+        variants * row_bytes(samples) + table_bytes(samples + variants) + INTERPRETER_BYTES,
+        f"Simulating {samples:,} samples x {variants:,} variants",
+        "Ask for fewer.",
+    )
+    structure = Structure(samples, populations, families, sibs, inbred)
+    rng, step = np.random.default_rng(checked_seed(seed)), 1 + (1 << 20) // samples
     chromosome = np.arange(variants) * chromosomes // variants
-    place = np.arange(variants) - np.searchsorted(chromosome, chromosome)
-    quantiles = np.linspace(0, 1, len(maf))
-    frequency = np.exp(np.interp(rng.random(variants), quantiles, np.log(maf))).astype(np.float32)
-    regional = np.exp(rng.normal(0, 0.7, variants))[np.arange(variants) // VARIANTS_PER_REGION]
-    recombination = np.where(place == 0, 1, 1 - ld**regional)
+    layout = chromosome, structure.founders, step
+    if coalescent:
+        blocks = coalescent_alleles(*layout, None if maf is None else (maf[0], maf[1]), fst, rng)
+    else:
+        edges = DEFAULT_MAF if maf is None else maf
+        blocks = markov_alleles(*layout, edges, DEFAULT_LD if ld is None else ld, fst, rng)
 
+    meioses = Meioses(structure, chromosome, rng)
     packed = np.empty((variants, row_bytes(samples)), np.uint8)
-    haplotypes = np.empty(2 * samples, np.float32)
-    step = 1 + (1 << 20) // samples
+    position, start = np.empty(variants, np.int64), 0
     with progress("Simulating genotypes", variants) as advance:
-        for start in range(0, variants, step):
-            block = np.empty((min(step, variants - start), samples), np.float32)
-            for variant, calls in enumerate(block, start):
-                _recombine(haplotypes, recombination[variant], rng)
-                alleles = (haplotypes < frequency[variant]).view(np.int8)
-                calls[:] = alleles[:samples] + alleles[samples:]
-            block.ravel()[rng.integers(block.size, size=_hits(missing, block.size, rng))] = np.nan
-            packed[start : start + step] = cast(PackedCalls, _core.pack(block))
-            advance(len(block))
+        for alleles, places in blocks:
+            counts, run = meioses.counts(alleles, start), slice(start, start + len(places))
+            counts.ravel()[random_cells(missing, counts.size, rng)] = MISSING_COUNT
+            packed[run], position[run], start = _core.pack_counts(counts), places, run.stop
+            advance(len(places))
 
-    position = (place + 1) * BASES_PER_VARIANT
     table = {
         "chromosome": (chromosome + 1).astype(str),
         "id": [f"v{number + 1}" for number in range(variants)],
@@ -71,19 +107,18 @@ def simulate_genotypes(
         "allele": "A",
         "other_allele": "G",
     }
-    ids = Samples.named((f"s{number + 1}" for number in range(samples)), "the simulated genotypes")
-    source = PackedSource(packed, ids, pd.DataFrame(table))
+    source = SimulatedSource(packed, structure.samples, pd.DataFrame(table), structure.population)
     return Genotypes(source, np.arange(samples), np.arange(variants))
 
 
-def _recombine(haplotypes: Float32s, chance: float, rng: np.random.Generator) -> None:
-    if chance > 0.999:
-        rng.random(dtype=np.float32, out=haplotypes)
-    else:
-        count = _hits(chance, len(haplotypes), rng)
-        haplotypes[rng.integers(len(haplotypes), size=count)] = rng.random(count, np.float32)
-
-
-def _hits(chance: float, cells: int, rng: np.random.Generator) -> int:
-    """How many draws with replacement touch each of so many cells with this chance."""
-    return int(rng.poisson(-cells * np.log1p(-chance)))
+def _check_model(maf: Sequence[float] | None, ld: float | None, coalescent: bool) -> None:
+    if coalescent and ld is not None:
+        raise InputError("The coalescent makes its own LD, so leave out --ld.")
+    if maf is None:
+        return
+    if np.ndim(maf) != 1 or len(maf) < 2 or not 0 < maf[0] <= maf[-1] <= 0.5:
+        raise InputError("--spectrum takes frequencies above 0 and up to 0.5, such as 0.01,0.5.")
+    if not (np.diff(maf) >= 0).all():
+        raise InputError("The frequencies of --spectrum must rise.")
+    if coalescent and len(maf) > 2:
+        raise InputError("With the coalescent, --spectrum takes only the least and greatest MAF.")
