@@ -40,7 +40,7 @@ def relatedness():
 
 @cache
 def pedigree():
-    """Three generations of 100, each from 5 sires and 20 dams, and a root of their relationships."""
+    """Three generations of 100, each from 5 sires and 20 dams, and a square root of A."""
     rng, root, parents = np.random.default_rng(1), np.eye(300), np.zeros((300, 2), int)
     for animal in range(100, 300):
         pair = (animal // 100 - 1) * 100 + np.array([rng.integers(5), rng.integers(5, 25)])
