@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     from heritas.workflows import Analysis
 
 model = partial(option, panel="Model")
+NoQc = Annotated[bool, option("Apply only the filters that you give.", "--no-qc")]
 
 
 @dataclass
-class ModelOptions:
+class MethodOptions:
+    """Those that need no phenotype table."""
+
     grm_cutoff: Annotated[
         str, model("Greatest relatedness kept: a number, none, or auto for 0.05 unless families.")
     ] = "auto"
@@ -39,12 +42,6 @@ class ModelOptions:
     smoothing: Annotated[
         str | None, model("The lambda of tcs, or subsampling (the default) or likelihood.")
     ] = None
-    random: Annotated[
-        str | None, model("Columns of --pheno as random terms, such as cage.", metavar="A,B")
-    ] = None
-    gxe: Annotated[
-        str | None, model("Columns of --pheno with which the GRM interacts.", metavar="A,B")
-    ] = None
     dominance: Annotated[bool, model("Add a dominance GRM.", "--dominance")] = False
     x_chromosome: Annotated[bool, model("Add an X-chromosome GRM.", "--x-chromosome")] = False
     constrain: Annotated[bool, model("Keep variances at or above 0.", "--constrain")] = False
@@ -59,13 +56,23 @@ class ModelOptions:
         values: dict[str, Any] = dict(vars(self))
         for name in "grm_cutoff", "power", "smoothing":
             values[name] = _number_or_word(values[name])
-        for name in "random", "gxe", "maf_bins":
+        for name in {"random", "gxe", "maf_bins"}.intersection(values):
             values[name] = comma_list(values[name])
         if values["maf_bins"]:
             values["maf_bins"] = list(map(_number_or_word, values["maf_bins"]))
         values["annotations"] = values.pop("annot")
         values["ld_window_kb"] = values.pop("ld_wind_kb")
         return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass
+class ModelOptions(MethodOptions):
+    random: Annotated[
+        str | None, model("Columns of --pheno as random terms, such as cage.", metavar="A,B")
+    ] = None
+    gxe: Annotated[
+        str | None, model("Columns of --pheno with which the GRM interacts.", metavar="A,B")
+    ] = None
 
 
 def h2(
@@ -82,25 +89,28 @@ def h2(
             metavar="A,B",
         ),
     ] = None,
-    no_qc: Annotated[bool, option("Apply only the filters that you give.", "--no-qc")] = False,
+    no_qc: NoQc = False,
     write_samples: WriteSamples = False,
 ) -> None:
     """The recommended analysis, from genotypes to heritability and a report."""
     import heritas
 
-    # A filter that the user gives is applied as the files are opened, in place of the default.
-    replaced = {name: getattr(genotypes, name) for name in ("info", "mind", "geno", "hwe", "mac")}
-    qc = {name: None for name, limit in replaced.items() if limit is not None}
     settings = choices.settings()
     result = heritas.h2(
         genotypes.open(phenotypes),
         phenotypes.pheno,
         method=method,
-        qc=False if no_qc else qc,
+        qc=chosen_qc(genotypes, no_qc),
         **settings,
         **phenotypes.study_options(),
     )
     report_analysis(run, result, write_samples)
+
+
+def chosen_qc(genotypes: GenotypeOptions, no_qc: bool) -> bool | dict[str, float | None]:
+    """A filter that the user gives is applied as the files are opened, in place of the default."""
+    names = "info", "mind", "geno", "hwe", "mac"
+    return False if no_qc else {n: None for n in names if getattr(genotypes, n) is not None}
 
 
 def report_analysis(run: Run, result: "Analysis", write_samples: bool = False) -> None:

@@ -1,7 +1,7 @@
 """The recommended analysis, from genotypes and traits to estimates (Evans et al. 2018)."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -57,27 +57,15 @@ def h2(
     """
     if isinstance(genotypes, Grm):
         raise InputError("h2 needs genotypes. For a GRM, use heritas.reml.")
-    names = _method_names(method)
+    names = method_names(method)
     settings, study_options = _split_options(options)
     with using_threads(threads):
         given = open_genotypes(genotypes)
         study = prepare_study(
             given.samples, pheno, groups=settings.random, environments=settings.gxe, **study_options
         )
-        require_stored_memory(names or (), settings, study, int((_worth(study) > 0).sum()))
-        everyone, notes = _after_qc(given, study, settings)
-        if names and not everyone.is_stored:
-            size = everyone.genotypes.shape[0], len(everyone.binned_model.names)
-            require_stored_memory(names, settings, study, *size)
-        relatives = settle_relatives(
-            everyone.common_grm if everyone.is_stored else everyone.pruned,
-            settings.grm_cutoff,
-            everyone.pruned.shape[1],
-            _worth(everyone.bare_study),
-        )
-        everyone, panel = _panels(everyone, relatives)
+        everyone, panel, relatives, notes = prepare_panels(given, study, settings, names)
         relatedness, expected_se, pair_notes = _describe_pairs(everyone, panel)
-        notes += relatives.notes
         if expected_se > USEFUL_SE:
             notes.append(
                 f"The sample is too small for h2 to mean much: the expected SE is "
@@ -94,7 +82,7 @@ def h2(
     require_an_estimate(estimates)
     return Analysis(
         estimates,
-        _recorded(settings, names, relatives, panel),
+        recorded_settings(settings, names, relatives, panel),
         panel.genotypes.counts,
         (*notes, *pair_notes),
         samples=panel.genotypes.shape[0],
@@ -107,15 +95,33 @@ def h2(
     )
 
 
-def _method_names(method: str | Sequence[str] | None) -> list[str] | None:
+def prepare_panels(
+    given: Genotypes, study: Study, settings: Settings, names: Sequence[str] | None = None
+) -> tuple[Panel, Panel, Relatives, list[str]]:
+    """Past quality control, with relatives and without, and notes on what was chosen."""
+    require_stored_memory(names or (), settings, study, int((_worth(study) > 0).sum()))
+    everyone, notes = _after_qc(given, study, settings)
+    if names and not everyone.is_stored:
+        size = everyone.genotypes.shape[0], len(everyone.binned_model.names)
+        require_stored_memory(names, settings, study, *size)
+    relatives = settle_relatives(
+        everyone.common_grm if everyone.is_stored else everyone.pruned,
+        settings.grm_cutoff,
+        everyone.pruned.shape[1],
+        _worth(everyone.bare_study),
+    )
+    return *_panels(everyone, relatives), relatives, [*notes, *relatives.notes]
+
+
+def method_names(
+    method: str | Sequence[str] | None, known: Collection[str] = METHODS
+) -> list[str] | None:
     if method is None:
         return None
     parts = method.split(",") if isinstance(method, str) else method
     names = list(dict.fromkeys(part.strip().lower() for part in parts))
-    if unknown := [name for name in names or ["(none)"] if name not in METHODS]:
-        raise InputError(
-            f"There is no method {listed(unknown)}. Choose from {listed(METHODS, 20)}."
-        )
+    if unknown := [name for name in names or ["(none)"] if name not in known]:
+        raise InputError(f"There is no method {listed(unknown)}. Choose from {listed(known, 20)}.")
     return names
 
 
@@ -222,7 +228,7 @@ def _maf_spectrum(maf: Floats) -> Histogram:
     return Histogram(*np.histogram(maf, np.geomspace(min(maf.min(), 0.01) * 0.999, 0.5, 41)))
 
 
-def _recorded(
+def recorded_settings(
     settings: Settings, names: list[str], relatives: Relatives, panel: Panel
 ) -> dict[str, Any]:
     """The settings as they were resolved, with tables and arrays named rather than copied."""

@@ -58,10 +58,8 @@ def _reml_on_model(
     panel: Panel, name: str, model: VariantModel, scaling: Scaling = "gcta"
 ) -> Estimates:
     with _beside_stored(panel):
-        grms, choice = model_matrices(
-            panel.genotypes, model, panel.study, panel.settings.solver, scaling
-        )
-        return _reml(panel, name, grms, choice)
+        task = panel.genotypes, model, panel.study, panel.settings.solver, scaling
+        return _reml(panel, name, *panel.once(name, lambda: model_matrices(*task)))
 
 
 def _beside_stored(panel: Panel) -> AbstractContextManager[None]:
@@ -118,7 +116,8 @@ def _ldak(panel: Panel, name: str) -> Estimates:
 
 def _thresholded(panel: Panel, name: str) -> Estimates:
     cutoff = panel.settings.threshold
-    pairs = related_pairs(panel.common_grm if panel.is_stored else panel.common, cutoff)
+    data = panel.common_grm if panel.is_stored else panel.common
+    pairs = panel.once(name, lambda: related_pairs(data, cutoff))
     if len(pairs) == 0:
         note = f"No pair is related above {cutoff:g}, so there is no thresholded GRM to fit."
         blanks = (blank_estimate(design, name) for design in panel.bare_study.designs)
@@ -146,7 +145,10 @@ def _smoothed(panel: Panel, name: str) -> Estimates:
         raise InputError("tcs fits one GRM, so it cannot take further random terms.")
     level: float | None
     if settings.smoothing == "subsampling":
-        level = threshold_by_subsampling(panel.common, seed=settings.seed).threshold
+        choice = panel.once(
+            name, lambda: threshold_by_subsampling(panel.common, seed=settings.seed)
+        )
+        level = choice.threshold
     else:
         level = None if settings.smoothing == "likelihood" else settings.smoothing
     return fit_smoothed(
@@ -167,8 +169,8 @@ def _haseman_elston(panel: Panel, name: str) -> Estimates:
     )
 
 
-def _pcgc(panel: Panel, _: str) -> Estimates:
-    grms = component_grms(panel.genotypes, panel.binned_model)
+def _pcgc(panel: Panel, name: str) -> Estimates:
+    grms = panel.once(name, lambda: component_grms(panel.genotypes, panel.binned_model))
     return _on_bins(panel, fit_moments([*grms, *panel.other_terms], panel.study, "pcgc"))
 
 

@@ -1,8 +1,9 @@
 """Samples and variants that are ready to analyse, and the work that methods share on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ from heritas.study import Study
 from heritas.variance.solvers import model_workload
 from heritas.workflows.settings import Settings
 
+Built = TypeVar("Built")
+
 PRUNING_MAF = 0.05
 
 
@@ -38,6 +41,8 @@ class Panel:
     pcs: int = 0
     wider: "Panel | None" = None
     """The panel from which relatives were taken to make this one."""
+    kept: dict[str, Any] | None = None
+    """If given, methods leave their matrices here, for further traits on the same samples."""
 
     @cached_property
     def is_stored(self) -> bool:
@@ -152,6 +157,20 @@ class Panel:
         shared = {"is_stored", "common_grm", "pruned"}.intersection(vars(self))
         vars(panel).update({name: vars(self)[name] for name in shared})
         return panel
+
+    def with_traits(self, study: Study, **changes: Any) -> "Panel":
+        """The panel for another study on the same samples, keeping all the work on genotypes."""
+        panel = replace(self, bare_study=study, **changes)
+        vars(panel).update({n: work for n, work in vars(self).items() if n not in vars(panel)})
+        vars(panel).pop("study", None)
+        return panel
+
+    def once(self, name: str, build: Callable[[], Built]) -> Built:
+        """What `build` returns, which is built only once if the panel keeps such things."""
+        kept = {} if self.kept is None else self.kept
+        if name not in kept:
+            kept[name] = build()
+        return cast(Built, kept[name])
 
     def without_relatives(self, kept: Mask, step: str, mac: float | None) -> "Panel":
         genotypes = varying(self.genotypes.select_samples(kept, step).filter(mac=mac))
