@@ -45,7 +45,8 @@ def command():
     """Runs a command line, checks its exit status, and returns what it printed."""
 
     def run(words, status=0, out="out"):
-        result = CliRunner().invoke(app, [*words.split(), "--out", out])
+        words = words.split() if isinstance(words, str) else words
+        result = CliRunner().invoke(app, [*words, "--out", out] if out else words)
         assert result.exit_code == status, result.output or result.exception
         return result.output
 
