@@ -195,7 +195,7 @@ Index count_lines(Text text) {
   return simd::vectorised([=](auto) {
     Index count = 1;
     for (std::size_t at = 0; at + 1 < text.size(); ++at)
-      count += (text[at] == '\n') | ((text[at] == '\r') & (text[at + 1] != '\n'));
+      count += int{text[at] == '\n'} | (int{text[at] == '\r'} & int{text[at + 1] != '\n'});
     return count;
   });
 }
