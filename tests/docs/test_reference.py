@@ -18,7 +18,10 @@ PACKAGES = ("relatedness", "ld", "variance", "multivariate", "randommatrix", "si
 
 
 def summary(item):
-    assert item.__doc__, f"{item.__name__} needs a docstring"
+    automatic = f"{item.__name__}("  # What a dataclass without one gets.
+    assert not (item.__doc__ or automatic).startswith(automatic), (
+        f"{item.__name__} needs a docstring"
+    )
     return " ".join(inspect.getdoc(item).split("\n\n")[0].split()).replace("|", "\\|")
 
 

@@ -53,6 +53,8 @@ class Gibbs:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
+    """The kept draws of a Gibbs run, and how well its chains mixed."""
+
     draws: Floats = field(repr=False)
     """Chains x kept x parameters: each term's lower triangle, row after row."""
 

@@ -22,6 +22,8 @@ BATCH = 500
 
 @dataclass(frozen=True, eq=False)
 class ManyFits:
+    """The estimates from many data sets of one design."""
+
     covariances: dict[str, Floats]
     """For each factor and the residual, data sets x traits x traits."""
     converged: Mask

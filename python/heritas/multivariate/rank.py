@@ -50,6 +50,8 @@ class Dimension(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RankTest:
+    """How many genetic dimensions the data support, and the test of each."""
+
     method: Literal["roy", "bootstrap", "likelihood-ratio", "sztepanacz-blows"]
     statistic: str
     """What is compared with the null, in words."""

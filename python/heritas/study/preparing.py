@@ -47,7 +47,7 @@ def prepare_study(
 
     Args:
         pheno, covar, qcovar: Traits, categorical covariates and quantitative covariates. Each is a
-            path, a pandas object with IDs in its columns or index, or an array in sample order.
+            path, a pandas object or dict with IDs, or an array in sample order.
         traits, covar_columns, qcovar_columns: Columns by name, or by number from 1 after the IDs.
             Covariate columns without a table of their own are taken from `pheno`. The traits are
             by default all its other columns.
