@@ -27,7 +27,7 @@ int main(int count, char** arguments) {
     report(isa, static_cast<double>(packed_size(samples)) * variants, [&] {
       std::ranges::fill(values, 0);
       std::ranges::fill(counts, 0);
-      GrmAccumulator accumulator({samples}, values.data(), counts.data());
+      GrmAccumulator accumulator({samples}, variants, values.data(), counts.data());
       accumulator.add_calls(cohort.calls, cohort.means.data(), cohort.weights.data());
       accumulator.finish();
     });

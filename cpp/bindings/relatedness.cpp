@@ -18,17 +18,17 @@ void require_model(const Array<double>& means, const Array<double>& weights, Ind
 void bind_relatedness(py::module_& module) {
   py::class_<GrmAccumulator>(module, "GrmAccumulator")
       .def(py::init([](Array<float> values, std::optional<Array<float>> counts, Index samples,
-                       Index first, Index last, Index working_bytes) {
+                       Index variants, Index first, Index last, Index working_bytes) {
              const TriangleBand band{samples, first, last, working_bytes};
              require(0 <= first && first < last && last <= samples && working_bytes > 0 &&
                          values.size() == band.entries(),
                      "the values must be rows of the triangle");
              require(!counts || counts->size() == values.size(), "counts must match the values");
-             return new GrmAccumulator(band, values.mutable_data(),
+             return new GrmAccumulator(band, variants, values.mutable_data(),
                                        counts ? counts->mutable_data() : nullptr);
            }),
-           "values"_a.noconvert(), "counts"_a.noconvert(), "samples"_a, "first"_a, "last"_a,
-           "working_bytes"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+           "values"_a.noconvert(), "counts"_a.noconvert(), "samples"_a, "variants"_a, "first"_a,
+           "last"_a, "working_bytes"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def("add_calls",
            [](GrmAccumulator& self, const Array<std::uint8_t>& packed, const Array<double>& means,
               const Array<double>& weights) {

@@ -36,6 +36,7 @@ class GrmAccumulator:
         values: Float32s,
         counts: Float32s | None,
         samples: int,
+        variants: int,
         first: int,
         last: int,
         working_bytes: int,

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import heritas
+from heritas import _core
 from heritas.relatedness import Grm, VariantModel, component_grms, recipe
 from heritas.samples import Samples
 from twins import relatedness as twin
@@ -55,6 +57,23 @@ def test_many_windows_tiles_and_batches_of_missing_calls(isa, monkeypatch):
     result = heritas.grm(calls, threads=3)
     assert_matches(result, twin.grm(calls))
     np.testing.assert_array_equal(heritas.grm(calls, threads=1).values, result.values)
+
+
+@pytest.mark.skipif("avx512-popcount" not in _core.supported_isas(), reason="needs that CPU")
+@pytest.mark.parametrize(
+    ("variants", "missing", "power"), [(700, 0.1, 0), (60_000, 0, -1), (140_000, 0.02, -1)]
+)
+def test_variants_that_share_their_weights(variants, missing, power):
+    calls = random_calls(np.random.default_rng(2), 101, variants, missing, 0.05)
+    calls[1] = calls[0]
+    result = heritas.grm(calls, power=power)
+    assert_matches(result, twin.grm(calls, power=power))
+    _core.use_isa("avx512")
+    try:
+        by_int8 = heritas.grm(calls, power=power)
+    finally:
+        _core.use_isa("avx512-popcount")
+    assert power == 0 or not np.array_equal(by_int8.values, result.values)
 
 
 @given(seeds)

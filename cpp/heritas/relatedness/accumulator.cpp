@@ -5,6 +5,7 @@
 #include "heritas/parallel.hpp"
 #include "heritas/relatedness/int8_product.hpp"
 #include "heritas/relatedness/missing_correction.hpp"
+#include "heritas/relatedness/popcount_product.hpp"
 #include "heritas/simd/isa.hpp"
 
 namespace heritas {
@@ -33,8 +34,12 @@ struct RareCoding {
 
 }  // namespace
 
-GrmAccumulator::GrmAccumulator(const TriangleBand& band, float* values, float* counts)
-    : m_values(values, band), m_both_missing(counts, band), m_counts_pairs(counts) {}
+GrmAccumulator::GrmAccumulator(const TriangleBand& band, Index variants, float* values,
+                               float* counts)
+    : m_values(values, band),
+      m_both_missing(counts, band),
+      m_counts_pairs(counts),
+      m_expected_variants(variants) {}
 
 void GrmAccumulator::add_calls(const Calls& calls, const double* means, const double* weights) {
   std::vector<std::int32_t> counts(4 * calls.variants);
@@ -45,19 +50,26 @@ void GrmAccumulator::add_calls(const Calls& calls, const double* means, const do
   for (Index row = 0; row < calls.variants; ++row) {
     const std::int32_t* count = &counts[4 * row];
     const double mean = means[row];
-    const double squares = count[two_copies] * (2 - mean) * (2 - mean) +
-                           count[one_copy] * (1 - mean) * (1 - mean) +
-                           count[no_copies] * mean * mean;
+    const auto moment = [&](const auto& power) {
+      return (count[two_copies] * power(2 - mean) + count[one_copy] * power(1 - mean) +
+              count[no_copies] * power(mean)) /
+             samples();
+    };
     // The call nearest the mean stands in for a missing one, which keeps its correction small.
     const auto stand_in = static_cast<std::int8_t>((mean > 0.5) + (mean > 1.5));
-    const WeightedVariant variant{
-        row, weights[row], mean, squares / samples(), count[missing_call], {2, stand_in, 1, 0}};
+    const WeightedVariant variant{row,
+                                  weights[row],
+                                  mean,
+                                  moment([](double d) { return d * d; }),
+                                  moment([](double d) { return d * d * d * d; }),
+                                  count[missing_call],
+                                  {2, stand_in, 1, 0}};
     const Index entries = samples() - count[mean > 1 ? two_copies : no_copies];
     (entries <= most_entries ? rare : dense).push_back(variant);
     if (entries <= most_entries) shapes.push_back({entries, RareCoding(variant).centre()});
   }
 
-  add_int8_product(calls, dense, m_scratch, m_values);
+  add_dense(calls, dense, m_values);
   add_missing_correction(calls, dense, m_values);
   m_rare.add(shapes, [&](Index index, Entry* entries) {
     const RareCoding coding(rare[index]);
@@ -80,7 +92,7 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
   parallel_ranges(variants, 64, [&](Index begin, Index end) {
     simd::vectorised([&, count = samples()](auto) {
       for (Index row = begin; row < end; ++row) {
-        all[row] = {row, weights[row], means[row], 0, 0};
+        all[row] = {row, weights[row], means[row], 0, 0, 0};
         const auto common = static_cast<float>(RareCoding(all[row]).common);
         int entries = 0, missing = 0;
         for (const float dosage : std::span(dosages + row * count, count)) {
@@ -117,6 +129,13 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
   m_variants += variants;
 }
 
+void GrmAccumulator::add_dense(const Calls& calls, std::span<const WeightedVariant> variants,
+                               PairSums& sums) {
+  const double share = calls.variants / std::max<double>(m_expected_variants, calls.variants);
+  if (!add_popcount_product(calls, variants, share, m_scratch, sums))
+    add_int8_product(calls, variants, m_scratch, sums);
+}
+
 void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedVariant> variants) {
   if (!m_counts_pairs) return;
   count_missing_before_band(calls, variants);
@@ -128,13 +147,13 @@ void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedV
     if (variant.missing == 0) continue;
     m_saw_missing = true;
     if (variant.missing > most_entries) {
-      often.push_back({variant.row, 1, 0, 1, variant.missing, {0, 1, 0, 0}});
+      often.push_back({variant.row, 1, 0, 1, 1, variant.missing, {0, 1, 0, 0}});
     } else {
       rows.push_back(variant.row);
       shapes.push_back({variant.missing, 0});
     }
   }
-  add_int8_product(calls, often, m_scratch, m_both_missing);
+  add_dense(calls, often, m_both_missing);
   m_rarely_missing.add(shapes, [&](Index index, Entry* entries) {
     visit_calls(
         calls, rows[index], [](auto word) { return places_of(missing_call, word); },

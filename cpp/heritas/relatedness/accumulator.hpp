@@ -3,7 +3,7 @@
 //   A_ik = sum_j w_j (x_ij - mean_j)(x_kj - mean_j) / N_ik,
 //
 // over the N_ik variants that are called in both samples. Each variant takes the cheapest exact
-// route: sparse if it is rare, else int8 tiles for hard calls and float32 tiles for dosages.
+// route: sparse if it is rare, else integer tiles for hard calls and float32 tiles for dosages.
 #pragma once
 
 #include <span>
@@ -18,8 +18,9 @@ class GrmAccumulator {
  public:
   // `values` and `counts` are the band's zeroed rows. `counts` stays untouched while no call is
   // missing. If it is null, N_ik is the number of variants for every pair. Blocks hold every
-  // sample, so that a variant takes the same route in every band.
-  GrmAccumulator(const TriangleBand& band, float* values, float* counts);
+  // sample, so that a variant takes the same route in every band. `variants` is how many will come
+  // in all.
+  GrmAccumulator(const TriangleBand& band, Index variants, float* values, float* counts);
   GrmAccumulator(const GrmAccumulator&) = delete;
 
   // Weights must be positive and finite.
@@ -33,12 +34,13 @@ class GrmAccumulator {
   Index samples() const { return m_values.band().samples; }
 
  private:
+  void add_dense(const Calls& calls, std::span<const WeightedVariant> variants, PairSums& sums);
   void count_missing(const Calls& calls, std::span<const WeightedVariant> variants);
   void count_missing_before_band(const Calls& calls, std::span<const WeightedVariant> variants);
 
   PairSums m_values, m_both_missing;
   bool m_counts_pairs, m_saw_missing = false;
-  Index m_variants = 0;
+  Index m_expected_variants, m_variants = 0;
   SparseProduct m_rare{m_values}, m_rarely_missing{m_both_missing};
   FloatProduct m_dosages{m_values};
   Buffer<std::uint32_t> m_scratch;

@@ -1,7 +1,7 @@
 // sums_ik += sum_j w_j (x_ij - mean_j)(x_kj - mean_j), with x as each variant codes it.
 //
-// The tiles multiply (left x_i) by right (x_k - 1) exactly in int8; the rank-one centring terms
-// are added in float64, with the weights as the plan represents them.
+// With each weight as scale * left * right, the tiles multiply (left x_i) by right (x_k - 1)
+// exactly in int8.
 #pragma once
 
 #include <span>
@@ -12,7 +12,6 @@
 
 namespace heritas {
 
-// `scratch` grows to the size of the calls, and can serve the next block.
 void add_int8_product(const Calls& calls, std::span<const WeightedVariant> variants,
                       Buffer<std::uint32_t>& scratch, PairSums& sums);
 

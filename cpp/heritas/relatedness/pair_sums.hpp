@@ -59,7 +59,7 @@ struct WeightedVariant {
   Index row;
   double weight;
   double mean;
-  double variance;
+  double variance, fourth_moment;  // about `mean`
   Index missing;
   std::array<std::int8_t, 4> coding{};  // x for each 2-bit code: 0, 1 or 2
 };

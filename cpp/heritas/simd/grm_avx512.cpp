@@ -31,20 +31,32 @@ HERITAS_AVX512 inline void add_scaled(__m256i sums, __m512d scale, double* out) 
   _mm512_storeu_pd(out, _mm512_fmadd_pd(_mm512_cvtepi32_pd(sums), scale, _mm512_loadu_pd(out)));
 }
 
+constexpr int rows_at_once = 8;
+
+[[gnu::always_inline]] HERITAS_AVX512 inline void add_rows(const __m512i* sums, double scale,
+                                                           double* out) {
+#pragma GCC unroll 24
+  for (int index = 0; index < rows_at_once * tile_panels; ++index) {
+    add_scaled(_mm512_castsi512_si256(sums[index]), _mm512_set1_pd(scale), out + 16 * index);
+    add_scaled(_mm512_extracti64x4_epi64(sums[index], 1), _mm512_set1_pd(scale),
+               out + 16 * index + 8);
+  }
+}
+
 HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, Index panel_stride,
                          Index quads, double scale, double* out) {
-  constexpr int rows = 8;
-  for (Index first = 0; first < panel_samples; first += rows) {
-    __m512i sums[rows * tile_panels];
+  for (Index first = 0; first < panel_samples; first += rows_at_once) {
+    __m512i sums[rows_at_once * tile_panels];
 #pragma GCC unroll 24
-    for (int index = 0; index < rows * tile_panels; ++index) sums[index] = _mm512_setzero_si512();
+    for (int index = 0; index < rows_at_once * tile_panels; ++index)
+      sums[index] = _mm512_setzero_si512();
     for (Index offset = 0; offset < quads * panel_quad_bytes; offset += panel_quad_bytes) {
       __m512i columns[tile_panels];
 #pragma GCC unroll 3
       for (int panel = 0; panel < tile_panels; ++panel)
         columns[panel] = _mm512_loadu_si512(right + panel * panel_stride + offset);
 #pragma GCC unroll 8
-      for (int row = 0; row < rows; ++row) {
+      for (int row = 0; row < rows_at_once; ++row) {
         const __m512i quad = _mm512_set1_epi32(load<int>(left + offset + 4 * (first + row)));
         // As assembly, because GCC copies or spills accumulators around the intrinsic.
 #pragma GCC unroll 3
@@ -54,13 +66,39 @@ HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, In
               : "v"(quad), "v"(columns[panel]));
       }
     }
+    add_rows(sums, scale, out + first * tile_columns);
+  }
+}
+
+// Where x_i is 2 this keeps x_k's bits, where it is 0 it flips them, and otherwise one bit is set.
+HERITAS_AVX512_POPCOUNT void popcount_tile(const std::uint32_t* left, const std::uint32_t* masks,
+                                           const std::uint32_t* right, Index panel_stride,
+                                           const std::int16_t* multiples, Index groups,
+                                           double scale, double* out) {
+  for (Index first = 0; first < panel_samples; first += rows_at_once) {
+    __m512i sums[rows_at_once * tile_panels];
 #pragma GCC unroll 24
-    for (int index = 0; index < rows * tile_panels; ++index) {
-      double* target =
-          out + (first + index / tile_panels) * tile_columns + index % tile_panels * 16;
-      add_scaled(_mm512_castsi512_si256(sums[index]), _mm512_set1_pd(scale), target);
-      add_scaled(_mm512_extracti64x4_epi64(sums[index], 1), _mm512_set1_pd(scale), target + 8);
+    for (int index = 0; index < rows_at_once * tile_panels; ++index)
+      sums[index] = _mm512_setzero_si512();
+    for (Index offset = 0; offset < groups * panel_samples; offset += panel_samples) {
+      const __m512i pair = _mm512_set1_epi32(load<int>(multiples + offset / 8));
+#pragma GCC unroll 8
+      for (int row = 0; row < rows_at_once; ++row) {
+        const __m512i own = _mm512_set1_epi32(left[offset + first + row]);
+        const __m512i mask = _mm512_set1_epi32(masks[offset + first + row]);
+        // The logic overwrites its operand, and a fresh load is cheaper than a copy.
+#pragma GCC unroll 3
+        for (int panel = 0; panel < tile_panels; ++panel) {
+          __m512i bits;
+          asm("vmovdqa32 %2, %1\n\tvpternlogd $0x95, %4, %3, %1\n\t"
+              "vpopcntw %1, %1\n\tvpdpwssd %5, %1, %0"
+              : "+v"(sums[row * tile_panels + panel]), "=&v"(bits)
+              : "m"(*reinterpret_cast<const __m512i*>(right + panel * panel_stride + offset)),
+                "v"(mask), "v"(own), "v"(pair));
+        }
+      }
     }
+    add_rows(sums, scale, out + first * tile_columns);
   }
 }
 
@@ -90,6 +128,7 @@ HERITAS_AVX512 void sum_rows(const StripRow* rows, std::span<const std::int32_t>
 }  // namespace
 
 const GrmKernels avx512_grm{127, expand, tile, sum_rows};
+const GrmKernels avx512_popcount_grm{127, expand, tile, sum_rows, popcount_tile};
 
 }  // namespace heritas::simd
 #endif

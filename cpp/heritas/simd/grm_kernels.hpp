@@ -1,6 +1,7 @@
 // The inner loops of GRM accumulation.
 //
-// A "word" holds one sample's codes for 16 variants: byte p, bits 2t and 2t + 1, is variant 4t + p.
+// A "word" holds one sample's x for 16 variants, each as that many of two bits. For int8, byte p,
+// bits 2t and 2t + 1, is variant 4t + p.
 // A "panel" holds 16 samples as int8: for each quad of variants, 16 samples x 4 variants.
 #pragma once
 
@@ -46,9 +47,17 @@ struct GrmKernels {
 
   // sums[16 t + w] = the total over the chosen rows of the value of sample 16 w + t.
   void (*sum_rows)(const StripRow* rows, std::span<const std::int32_t> chosen, float* sums);
+
+  // out (16 x 48) += scale * sum of multiple * [(x_i - 1)(x_k - 1) + 1], from one panel of words
+  // and three. Each half of a word has its multiple. `masks` has both bits set where x_i is not 1.
+  // Only some CPUs have it.
+  void (*popcount_tile)(const std::uint32_t* left, const std::uint32_t* masks,
+                        const std::uint32_t* right, Index panel_stride,
+                        const std::int16_t* multiples, Index groups, double scale,
+                        double* out) = nullptr;
 };
 
-extern const GrmKernels portable_grm, avx2_grm, avx512_grm, arm_dot_grm;
+extern const GrmKernels portable_grm, avx2_grm, avx512_grm, avx512_popcount_grm, arm_dot_grm;
 
 const GrmKernels& grm_kernels();
 

@@ -64,7 +64,8 @@ const GrmKernels portable_grm{127, expand, tile, sum_rows};
 
 const GrmKernels& grm_kernels() {
 #if defined(__x86_64__)
-  if (active_isa() >= Isa::avx512) return avx512_grm;
+  if (active_isa() == Isa::avx512_popcount) return avx512_popcount_grm;
+  if (active_isa() == Isa::avx512) return avx512_grm;
   if (active_isa() == Isa::avx2) return avx2_grm;
 #elif defined(__aarch64__)
   if (active_isa() == Isa::arm_dot) return arm_dot_grm;

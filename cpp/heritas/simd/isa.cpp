@@ -27,7 +27,7 @@ std::vector<NamedIsa> detect() {
       !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512vnni"))
     return found;
   found.push_back({Isa::avx512, "avx512"});
-  if (__builtin_cpu_supports("avx512vpopcntdq"))
+  if (__builtin_cpu_supports("avx512vpopcntdq") && __builtin_cpu_supports("avx512bitalg"))
     found.push_back({Isa::avx512_popcount, "avx512-popcount"});
 #elif defined(__aarch64__) && defined(__APPLE__)
   found.push_back({Isa::arm_dot, "arm-dot"});

@@ -12,7 +12,8 @@
 #define HERITAS_AVX512_FEATURES \
   "avx2,fma,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"
 #define HERITAS_AVX512 __attribute__((target(HERITAS_AVX512_FEATURES)))
-#define HERITAS_AVX512_POPCOUNT __attribute__((target(HERITAS_AVX512_FEATURES ",avx512vpopcntdq")))
+#define HERITAS_AVX512_POPCOUNT \
+  __attribute__((target(HERITAS_AVX512_FEATURES ",avx512vpopcntdq,avx512bitalg")))
 #elif defined(__aarch64__)
 #define HERITAS_ARM_DOT __attribute__((target("arch=armv8.2-a+dotprod")))
 #endif

@@ -24,8 +24,8 @@ Scaling = Literal["gcta", "vanraden", "ldak"]
 Coding = Literal["additive", "dominance", "x"]
 
 DEFAULT_POWER: dict[Scaling, float] = {"gcta": -1.0, "vanraden": 0.0, "ldak": -0.25}
-# Wide windows give the int8 planner more weights to group, and so longer blocks.
-WINDOW_VARIANTS = 56_000
+# Wide windows give the planners more weights that are alike.
+WINDOW_VARIANTS = 128_000
 PLANNING_BYTES_PER_VARIANT = 600
 
 
@@ -143,7 +143,7 @@ class GrmRecipe:
         values = np.zeros(entries, np.float32)
         counts = None if self.scaling == "ldak" else np.zeros(entries, np.float32)
         accumulator = _core.GrmAccumulator(
-            values, counts, len(self), rows.start, rows.stop, room.lists
+            values, counts, len(self), self.variants, rows.start, rows.stop, room.lists
         )
         add, block_bytes = self._adder(accumulator, room.window, len(rows) < len(self))
         with progress(f"GRM {self.name}", self.variants) as advance:
