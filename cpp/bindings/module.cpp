@@ -12,6 +12,7 @@ void bind_multivariate(py::module_&);
 void bind_ld(py::module_&);
 void bind_operators(py::module_&);
 void bind_stochastic(py::module_&);
+void bind_krylov(py::module_&);
 void bind_relatives(py::module_&);
 void bind_association(py::module_&);
 void bind_sumstats(py::module_&);
@@ -40,6 +41,7 @@ PYBIND11_MODULE(_core, module) {
   bind_ld(module);
   bind_operators(module);
   bind_stochastic(module);
+  bind_krylov(module);
   bind_relatives(module);
   bind_association(module);
   bind_sumstats(module);

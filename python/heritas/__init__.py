@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from heritas.ancestry import Pca, pca, project
     from heritas.association import Scan, gwas
     from heritas.cluster import using_cluster
+    from heritas.diagnostics import Diagnosis
     from heritas.errors import InputError
     from heritas.genotypes import Genotypes, open_genotypes
     from heritas.io.tables import read_table
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     from heritas.relatedness import Grm, grm, join_grm_parts, merge_grms, read_grm, write_grm
     from heritas.sumstats import ldsc
     from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
-    from heritas.workflows import Analysis, h2
+    from heritas.workflows import Analysis, diagnose, h2
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
     "Analysis": "workflows",
+    "Diagnosis": "diagnostics",
     "Estimate": "variance",
     "GMatrix": "multivariate",
     "Genotypes": "genotypes",
@@ -28,6 +30,7 @@ _HOMES = {
     "InputError": "errors",
     "Pca": "ancestry",
     "Scan": "association",
+    "diagnose": "workflows",
     "gmatrix": "multivariate",
     "grm": "relatedness",
     "gwas": "association",
@@ -51,6 +54,7 @@ _HOMES = {
 
 __all__ = [
     "Analysis",
+    "Diagnosis",
     "Estimate",
     "GMatrix",
     "Genotypes",
@@ -59,6 +63,7 @@ __all__ = [
     "InputError",
     "Pca",
     "Scan",
+    "diagnose",
     "gmatrix",
     "grm",
     "gwas",

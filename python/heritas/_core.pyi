@@ -151,6 +151,29 @@ def leading_eigenpairs(
     matrix: _OperatorLike, count: int, tolerance: float, max_passes: int, seed: int, /
 ) -> tuple[Floats, Floats, Floats, bool, int]: ...
 
+# Krylov spaces
+class Lanczos:
+    frontier: Floats
+    projection: Floats
+    def __init__(self, start: Floats, /) -> None: ...
+    def extend(self, image: Floats, /) -> None: ...
+
+class Quadrature:
+    nodes: Floats
+    weights: Floats
+    def apply(self, values: Floats, /) -> Floats: ...
+
+class ContrastMatrix:
+    """A `Mixture` of one component."""
+
+    size: int
+    trace: float
+    def __init__(self, matrix: _OperatorLike, trace: float, basis: Floats, /) -> None: ...
+    def multiply(self, block: Floats, /) -> Floats: ...
+    def quadratures(
+        self, starts: list[Floats], scale: float, shift: float, tolerance: float, dimensions: int, /
+    ) -> list[Quadrature]: ...
+
 # REML
 class FitStatus(Enum):
     converged = 0

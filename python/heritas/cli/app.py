@@ -7,6 +7,7 @@ import typer
 import heritas
 from heritas.cli.command import as_command
 from heritas.cli.demo import demo
+from heritas.cli.diagnose import diagnose
 from heritas.cli.gmatrix import gmatrix
 from heritas.cli.grm import grm
 from heritas.cli.gwas import gwas
@@ -22,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     demo,
     h2,
+    diagnose,
     grm,
     reml,
     gmatrix,

@@ -55,11 +55,11 @@ class MethodOptions:
         """The keywords of `heritas.h2`."""
         values: dict[str, Any] = dict(vars(self))
         for name in "grm_cutoff", "power", "smoothing":
-            values[name] = _number_or_word(values[name])
+            values[name] = number_or_word(values[name])
         for name in {"random", "gxe", "maf_bins"}.intersection(values):
             values[name] = comma_list(values[name])
         if values["maf_bins"]:
-            values["maf_bins"] = list(map(_number_or_word, values["maf_bins"]))
+            values["maf_bins"] = list(map(number_or_word, values["maf_bins"]))
         values["annotations"] = values.pop("annot")
         values["ld_window_kb"] = values.pop("ld_wind_kb")
         return {name: value for name, value in values.items() if value is not None}
@@ -121,7 +121,7 @@ def report_analysis(run: Run, result: "Analysis", write_samples: bool = False) -
     run.out.path(".html").write_text(page, encoding="utf-8")
 
 
-def _number_or_word(text: str | None) -> float | str | None:
+def number_or_word(text: str | None) -> float | str | None:
     try:
         return None if text is None else float(text)
     except ValueError:

@@ -1,8 +1,11 @@
 """The report of a heritability analysis."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 import heritas
+from heritas.counts import FilterCount
 from heritas.errors import listed
 from heritas.report.citations import cited_in
 from heritas.report.figures import figures
@@ -22,19 +25,32 @@ def heritability_page(result: Analysis, *, command: str = "") -> str:
         leading=[result[trait] for trait in traits],
         notes=result.all_notes(),
         components=result.components_summary(),
+        tests=_tests_table(result),
         figures=figures(result),
-        counts=pd.DataFrame(
-            {
-                "filter": c.step,
-                "of": c.unit,
-                "removed": f"{c.removed:,}",
-                "left": f"{c.remaining:,}",
-            }
-            for c in counts
-        ),
+        counts=counts_table(counts),
         methods=methods,
         references=cited_in(methods),
         command=command,
+    )
+
+
+def _tests_table(result: Analysis) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            **{"trait": trait, "test": name},
+            "statistic": f"{check.statistic:.2f}" * check.applies,
+            "p": f"{check.p:.2g}" if check.applies else "not applicable",
+        }
+        for trait, checks in result.tests.items()
+        for name, check in checks.items()
+    )
+    return table.loc[:, (table != "").any()]
+
+
+def counts_table(counts: Iterable[FilterCount]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"filter": c.step, "of": c.unit, "removed": f"{c.removed:,}", "left": f"{c.remaining:,}"}
+        for c in counts
     )
 
 

@@ -1,10 +1,12 @@
 """The result of `heritas.h2`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from heritas.ancestry import Pca
 from heritas.arrays import Floats, Indices
+from heritas.diagnostics.checks import Check
 from heritas.variance import Heritability
 
 
@@ -27,7 +29,10 @@ class Analysis(Heritability):
     relatedness: Histogram
     """Of all pairs, before any relative was left out. In a large sample, of a random part."""
     maf_spectrum: Histogram
+    tests: Mapping[str, Mapping[str, Check]]
+    """For each trait, those of `heritas.diagnose` that come almost free with the fits."""
 
     def to_dict(self) -> dict[str, Any]:
         cohort = {name: getattr(self, name) for name in ("samples", "variants", "expected_se")}
-        return {**super().to_dict(), **cohort, "is_families": self.is_families}
+        tests = {t: {n: asdict(c) for n, c in own.items()} for t, own in self.tests.items()}
+        return {**super().to_dict(), **cohort, "is_families": self.is_families, "tests": tests}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from heritas.arrays import Floats
+from heritas.diagnostics.quick import quick_notes, quick_tests
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.relatedness import Grm
@@ -79,6 +80,9 @@ def h2(
             panel, relatives = everyone, replace(relatives, cutoff=None)
         estimates = _run(names, everyone, panel, is_default=method is None)
         notes += setting_notes(panel, names)
+        stored = panel.common_grm if panel.is_stored else None
+        tests = quick_tests(estimates, panel.bare_study, stored, panel.pruned, relatives.cutoff)
+        notes += quick_notes(tests)
     require_an_estimate(estimates)
     return Analysis(
         estimates,
@@ -91,6 +95,7 @@ def h2(
         is_families=relatives.is_families,
         pcs=panel.axes,
         relatedness=relatedness,
+        tests=tests,
         maf_spectrum=_maf_spectrum(panel.genotypes.summary.maf),
     )
 

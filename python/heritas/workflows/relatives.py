@@ -61,7 +61,7 @@ def settle_relatives(
                 f"{RECOMMENDED_CUTOFF} by chance, so relatives were those above {cutoff:g}."
             )
     if isinstance(data, Genotypes):
-        data = _thinned(data, (NOISE_MARGIN * max(chance, LEAST_CHANCE) / max(0.001, cutoff)) ** 2)
+        data = thinned(data, (NOISE_MARGIN * max(chance, LEAST_CHANCE) / max(0.001, cutoff)) ** 2)
         notes.append(
             f"Relatives were found from {data.shape[1]:,} pruned variants, with no stored GRM."
         )
@@ -102,7 +102,7 @@ def _pairs_within_groups(data: Grm | Genotypes, cutoff: float) -> RelatedPairs:
     )
 
 
-def _thinned(genotypes: Genotypes, most: float) -> Genotypes:
+def thinned(genotypes: Genotypes, most: float) -> Genotypes:
     """Evenly spaced variants. The search for relatives takes time in proportion to their number."""
     count = genotypes.shape[1]
     wanted = min(count, int(most) + 1)

@@ -1,0 +1,129 @@
+"""The tests that cost next to nothing once a trait has been fitted."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from heritas.arrays import Floats
+from heritas.diagnostics.blocks import whole_operator
+from heritas.diagnostics.checks import LEVEL, Check, verdict_p
+from heritas.diagnostics.contrasts import Contrasts
+from heritas.genotypes import Genotypes
+from heritas.relatedness import Grm
+from heritas.relatedness.operator import on_rows
+from heritas.study import Design, Study
+from heritas.variance import Estimate
+from heritas.variance.exact import groups_by_rows
+from heritas.variance.inference import NORMAL
+from heritas.variance.solution import Basis
+
+PLAIN_METHODS = ("sc", "ms", "ldms")
+# Each set of samples needs its own axes, so traits that miss different ones soon add up.
+MOST_SAMPLE_SETS = 2
+AXIS_PASSES = 8
+USE_DIAGNOSE = "heritas diagnose runs it."
+
+
+def quick_tests(
+    estimates: Sequence[Estimate],
+    study: Study,
+    grm: Grm | None,
+    pruned: Genotypes,
+    cutoff: float | None,
+) -> dict[str, dict[str, Check]]:
+    """`top_pc` and `relatives` for each trait. `grm` is the stored one, on the study's samples."""
+    fits: dict[str, list[Estimate]] = {trait: [] for trait in study.trait_names}
+    for estimate in estimates:
+        if estimate.components and estimate.converged:
+            fits[estimate.trait].append(estimate)
+    scores = {trait: z for trait, own in fits.items() if len(z := _pc_scores(own))}
+    checks = {trait: _largest(z, are_covariates=True) for trait, z in scores.items()}
+    if grm is not None:
+        plain = {t: fit for t, own in fits.items() if t not in scores and (fit := _plain_fit(own))}
+        designs = [design for design in study.designs if design.trait in plain]
+        for group in groups_by_rows(designs)[:MOST_SAMPLE_SETS]:
+            checks |= _along_axes(grm, pruned, study, group, plain)
+    unfitted = Check.not_applicable(f"These fits do not give this test. {USE_DIAGNOSE}")
+    return {
+        trait: {"top_pc": checks.get(trait, unfitted), "relatives": _relatives(own, cutoff)}
+        for trait, own in fits.items()
+    }
+
+
+def quick_notes(tests: Mapping[str, Mapping[str, Check]]) -> Iterator[str]:
+    for trait, checks in tests.items():
+        alarms = {name for name, p in verdict_p(checks).items() if p <= LEVEL}
+        if "top_pc" in alarms:
+            check = checks["top_pc"]
+            outcome = (
+                "The PCs are covariates, so h2 allows for that, but finer structure may remain"
+                if check.details["are_covariates"]
+                else "No PCs are covariates, so h2 may be too high"
+            )
+            yield (
+                f"{trait} varies along PC{check.details['axis']} more than its h2 explains "
+                f"(p = {check.p:.2g}). {outcome}. heritas diagnose tests further."
+            )
+        if "relatives" in alarms:
+            yield (
+                f"In {trait}, relatives are more alike than the variants explain "
+                f"(p = {checks['relatives'].p:.2g}). The h2 of threshold allows for that."
+            )
+
+
+def _pc_scores(fits: Sequence[Estimate]) -> Floats:
+    """A PC's standard error in a mixed model includes the genetic variance along it."""
+    for fit in fits:
+        pcs = [e for e in fit.fixed_effects if re.fullmatch(r"PC\d+", e.name)]
+        if pcs and all(effect.se > 0 for effect in pcs):
+            return np.array([effect.effect / effect.se for effect in pcs])
+    return np.empty(0)
+
+
+def _plain_fit(fits: Sequence[Estimate]) -> Estimate | None:
+    for fit in fits:
+        if fit.method in PLAIN_METHODS and all(c.role == "additive" for c in fit.components[:-1]):
+            return fit
+    return None
+
+
+def _along_axes(
+    grm: Grm,
+    pruned: Genotypes,
+    study: Study,
+    designs: Sequence[Design],
+    fits: Mapping[str, Estimate],
+) -> Iterator[tuple[str, Check]]:
+    rows = designs[0].rows
+    contrasts = Contrasts(
+        on_rows(grm, rows), Basis.of(study.covariates, rows, designs[0].columns).q
+    )
+    operator = whole_operator(pruned, 2 * grm.values.nbytes)
+    vectors = contrasts.pruned_axes(on_rows(operator, rows), AXIS_PASSES)
+    values = (vectors * contrasts.core.multiply(vectors)).sum(axis=0)
+    for design in designs:
+        *genetic, residual = (component.variance for component in fits[design.trait].components)
+        variances = max(sum(genetic), 0) * values + residual
+        if variances.min() > 0:
+            along = vectors.T @ contrasts.project(design.y - design.y.mean())
+            yield design.trait, _largest(along / np.sqrt(variances), are_covariates=False)
+
+
+def _largest(z: Floats, are_covariates: bool) -> Check:
+    axis = int(np.abs(z).argmax())
+    tail = min(2 * NORMAL.cdf(-abs(z[axis])), 1 - 1e-16)
+    p = float(-np.expm1(len(z) * np.log1p(-tail)))
+    return Check(
+        float(z[axis] ** 2), p, details={"axis": axis + 1, "are_covariates": are_covariates}
+    )
+
+
+def _relatives(fits: Sequence[Estimate], cutoff: float | None) -> Check:
+    for component in (c for fit in fits for c in fit.components):
+        if component.role == "family" and component.variance_se > 0:
+            z = component.variance / component.variance_se
+            return Check(z, NORMAL.cdf(-z))
+    if cutoff is not None:
+        return Check.not_applicable(f"No pair that was analysed is related above {cutoff:g}.")
+    return Check.not_applicable(f"No thresholded GRM was fitted. {USE_DIAGNOSE}")
