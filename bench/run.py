@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+import jobs_compare
 import jobs_gmatrix
 import jobs_h2
 import jobs_inputs
@@ -22,6 +23,7 @@ from harness import Job, best_of, is_installed
 JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
     **jobs_h2.JOBS,
+    **jobs_compare.JOBS,
     **jobs_scale.JOBS,
     **jobs_gmatrix.JOBS,
     **jobs_sumstats.JOBS,

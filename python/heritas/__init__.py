@@ -14,13 +14,16 @@ if TYPE_CHECKING:
     from heritas.ld import ldscore
     from heritas.multivariate import GMatrix, gmatrix
     from heritas.relatedness import Grm, grm, join_grm_parts, merge_grms, read_grm, write_grm
+    from heritas.simulation import Simulation, simulate
     from heritas.sumstats import ldsc
     from heritas.variance import Estimate, Heritability, haseman_elston, pcgc, randomised_he, reml
     from heritas.workflows import Analysis, diagnose, h2
+    from heritas.workflows.comparison import Comparison, compare
 
 # Each name is imported on first use, so that the command line starts without pandas.
 _HOMES = {
     "Analysis": "workflows",
+    "Comparison": "workflows.comparison",
     "Diagnosis": "diagnostics",
     "Estimate": "variance",
     "GMatrix": "multivariate",
@@ -30,6 +33,8 @@ _HOMES = {
     "InputError": "errors",
     "Pca": "ancestry",
     "Scan": "association",
+    "Simulation": "simulation",
+    "compare": "workflows.comparison",
     "diagnose": "workflows",
     "gmatrix": "multivariate",
     "grm": "relatedness",
@@ -48,12 +53,14 @@ _HOMES = {
     "read_grm": "relatedness",
     "read_table": "io.tables",
     "reml": "variance",
+    "simulate": "simulation",
     "using_cluster": "cluster",
     "write_grm": "relatedness",
 }
 
 __all__ = [
     "Analysis",
+    "Comparison",
     "Diagnosis",
     "Estimate",
     "GMatrix",
@@ -63,6 +70,8 @@ __all__ = [
     "InputError",
     "Pca",
     "Scan",
+    "Simulation",
+    "compare",
     "diagnose",
     "gmatrix",
     "grm",
@@ -81,6 +90,7 @@ __all__ = [
     "read_grm",
     "read_table",
     "reml",
+    "simulate",
     "using_cluster",
     "write_grm",
 ]

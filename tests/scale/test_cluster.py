@@ -110,6 +110,13 @@ def test_simulated_traits(client, bfile):
     )
 
 
+def test_a_comparison_of_methods(client, bfile):
+    options = {"method": "sc,he,ms", "replicates": 2, "causal_maf": "common,rare", "shift": 0.1}
+    with on_cluster(client):
+        spread = heritas.compare(bfile, **options)
+    pd.testing.assert_frame_equal(spread.fits, heritas.compare(bfile, **options).fits, atol=1e-4)
+
+
 def test_genotypes_in_memory(client):
     dosages = np.random.default_rng(0).uniform(0, 2, (150, 80))
     with on_cluster(client):

@@ -6,6 +6,7 @@ import typer
 
 import heritas
 from heritas.cli.command import as_command
+from heritas.cli.compare import compare
 from heritas.cli.demo import demo
 from heritas.cli.diagnose import diagnose
 from heritas.cli.gmatrix import gmatrix
@@ -17,6 +18,7 @@ from heritas.cli.ldscore import ldscore, prune, thin, weights
 from heritas.cli.pca import pca
 from heritas.cli.reml import reml
 from heritas.cli.rhe import rhe
+from heritas.cli.simulate import simulate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -35,6 +37,8 @@ for command in (
     weights,
     rhe,
     pca,
+    simulate,
+    compare,
 ):
     app.command(no_args_is_help=command is not demo)(as_command(command))
 

@@ -68,14 +68,20 @@ class BedSource(Source):
 
 
 def write_plink_files(
-    prefix: Destination, samples: Samples, variants: pd.DataFrame, blocks: Iterable[PackedCalls]
+    prefix: Destination,
+    samples: Samples,
+    variants: pd.DataFrame,
+    blocks: Iterable[PackedCalls],
+    stem: str = "",
 ) -> None:
-    """Writes PREFIX.bed, .bim and .fam, with no parents, sex or phenotype."""
+    """Writes .bed, .bim and .fam after PREFIX and `stem`, with no parents, sex or phenotype."""
     people = samples.to_frame().assign(PAT=0, MAT=0, SEX=0, PHENO=-9)
     with staged_outputs(prefix) as out:
-        people.to_csv(out.path(".fam"), sep="\t", header=False, index=False)
-        variants[VARIANT_COLUMNS].to_csv(out.path(".bim"), sep="\t", header=False, index=False)
-        with out.path(".bed").open("wb") as bed:
+        people.to_csv(out.path(f"{stem}.fam"), sep="\t", header=False, index=False)
+        variants[VARIANT_COLUMNS].to_csv(
+            out.path(f"{stem}.bim"), sep="\t", header=False, index=False
+        )
+        with out.path(f"{stem}.bed").open("wb") as bed:
             bed.write(MAGIC)
             bed.writelines(block.data for block in blocks)
 

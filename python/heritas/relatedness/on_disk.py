@@ -135,18 +135,22 @@ def _rows_of(samples: int, part: tuple[int, int] | None) -> range:
     return range(*(rows_within(packed_size(samples) * i // parts) for i in (number - 1, number)))
 
 
-def _identity(recipe: GrmRecipe, threshold: float | None) -> dict[str, str]:
+def genotype_checksum(view: Genotypes) -> str:
     """By content, since jobs often work on their own copies of the files."""
-    view, content = recipe.genotypes, hashlib.sha256()
+    content = hashlib.sha256()
     for block in view.reported_blocks("Checksum of the genotypes"):
         content.update(
             np.ascontiguousarray(
                 view.dosages(block) if view.has_dosages else view.calls(block)
             ).data
         )
+    return content.hexdigest()
+
+
+def _identity(recipe: GrmRecipe, threshold: float | None) -> dict[str, str]:
     return {
-        "samples": hashlib.sha256(id_lines(view.samples)).hexdigest(),
-        "genotypes": content.hexdigest(),
+        "samples": hashlib.sha256(id_lines(recipe.genotypes.samples)).hexdigest(),
+        "genotypes": genotype_checksum(recipe.genotypes),
         "settings": f"{recipe.choices} {threshold}",
         "versions of Heritas": version("heritas"),
     }

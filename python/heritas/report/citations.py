@@ -10,6 +10,7 @@ REFERENCES = {
     "Kumar et al. 2016": "PNAS 113:E61",
     "Lee et al. 2011": "American Journal of Human Genetics 88:294",
     "Lee et al. 2013": "American Journal of Human Genetics 93:1151",
+    "Loh et al. 2015": "Nature Genetics 47:1385",
     "Patterson et al. 2006": "PLoS Genetics 2:e190",
     "Speed et al. 2012": "American Journal of Human Genetics 91:1011",
     "Speed et al. 2020": "Nature Genetics 52:458",

@@ -1,6 +1,7 @@
 """Seeded genotypes and traits with a known truth."""
 
 from heritas.simulation.architecture import Architecture
+from heritas.simulation.cohort import Simulation, simulate
 from heritas.simulation.designs import (
     half_sib_design,
     line_design,
@@ -13,8 +14,10 @@ from heritas.simulation.traits import simulate_traits
 
 __all__ = [
     "Architecture",
+    "Simulation",
     "half_sib_design",
     "line_design",
+    "simulate",
     "simulate_design",
     "simulate_genotypes",
     "simulate_half_sibs",

@@ -23,7 +23,7 @@ MAF_CLASSES = {
 
 @dataclass(frozen=True)
 class Architecture:
-    """`h2`, `shared_environment` and `shift` are shares of a variance of 1. The rest is noise."""
+    """A kind of trait: its causal variants, and the shares of its variance that are not noise."""
 
     h2: float = 0.5
     causal: int | None = None
