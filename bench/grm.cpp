@@ -29,7 +29,7 @@ int main(int count, char** arguments) {
       std::ranges::fill(counts, 0);
       GrmAccumulator accumulator({samples}, variants, values.data(), counts.data());
       accumulator.add_calls(cohort.calls, cohort.means.data(), cohort.weights.data());
-      accumulator.finish();
+      accumulator.finish(true);
     });
     for (Index k = 0; k < samples; k += 1 + samples / 300) {
       for (const Index i : {k, samples - 1})

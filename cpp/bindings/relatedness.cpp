@@ -46,7 +46,10 @@ void bind_relatedness(py::module_& module) {
                self.add_dosages(dosages.data(), means.size(), means.data(), weights.data());
              });
            })
-      .def("finish", &GrmAccumulator::finish, py::call_guard<py::gil_scoped_release>());
+      .def("finish", [](GrmAccumulator& self, bool keeps_counts) {
+        const auto outcome = without_gil([&] { return self.finish(keeps_counts); });
+        return std::tuple(outcome.has_counts, outcome.uncalled_pairs, outcome.first_uncalled);
+      });
 
   module.def("packed_multiply", [](const Array<float>& values, ConstView<double> block) {
     const PackedSymmetric matrix = packed_of(values);

@@ -10,9 +10,10 @@ sizes = st.integers(1, 150)
 paddings = st.integers(0, 3)
 
 
-@given(seeds, sizes, paddings)
+@given(seeds, sizes | st.integers(150, 40_000), paddings)
 def test_counts_ignore_the_padding(isa, seed, samples, padding):
     calls = twin.random_calls(np.random.default_rng(seed), samples, 7, missing=0.2)
+    calls[:, 0] = 0  # Every bit is set, which fills the counters fastest.
     expected = [np.bincount(row, minlength=4) for row in twin.codes(calls)]
     np.testing.assert_array_equal(_core.count_codes(twin.pack(calls, padding), samples), expected)
 

@@ -24,12 +24,13 @@ def test_any_run_of_rows(isa, seed, samples, missing, has_dosages, list_bytes):
     first, last = np.sort(rng.choice(samples + 1, 2, replace=False)).tolist()
     place = slice(packed_size(first), packed_size(last))
 
-    values, counts = recipe.rows(range(first, last), room)
+    band = recipe.rows(range(first, last), room)
+    values, counts = band.values, band.counts
     expected, expected_counts = (twin.lower(square)[place] for square in twin.grm(calls))
     assert twin.largest_error(values, expected) < 2e-6
     np.testing.assert_array_equal(counts, expected_counts)
     if not has_dosages:
-        np.testing.assert_array_equal(values, recipe.rows(range(samples), room)[0][place])
+        np.testing.assert_array_equal(values, recipe.rows(range(samples), room).values[place])
 
 
 @given(seeds, st.integers(8, 300), st.floats(0, 0.3), missing_rates)

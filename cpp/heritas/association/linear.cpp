@@ -5,6 +5,7 @@
 #include "heritas/association/tails.hpp"
 #include "heritas/genotypes/product/dense_rows.hpp"
 #include "heritas/linalg/blas.hpp"
+#include "heritas/linalg/packed.hpp"
 #include "heritas/parallel.hpp"
 
 namespace heritas {
@@ -32,6 +33,19 @@ Matrix stacked(Index samples, const std::vector<Cohort>& cohorts) {
 void subtract(double multiple, const double* __restrict source, Index count,
               double* __restrict target) {
   for (Index index = 0; index < count; ++index) target[index] -= multiple * source[index];
+}
+
+// With 0 for the missing ones, which it counts.
+Index copy_called(const float* dosages, Index count, double* out) {
+  return simd::vectorised([=](auto) {
+    int missing = 0;
+    for (Index index = 0; index < count; ++index) {
+      const bool is_called = dosages[index] == dosages[index];
+      out[index] = is_called ? dosages[index] : 0;
+      missing += !is_called;
+    }
+    return missing;
+  });
 }
 
 }  // namespace
@@ -165,25 +179,33 @@ Tests LinearScan::test(const Calls& calls) const {
 
 Tests LinearScan::test(ConstView<float> dosages) const {
   Tests tests(m_traits, dosages.rows());
-  Matrix members(samples(), m_groups.size());
-  for (Index sample = 0; sample < samples(); ++sample)
-    for (Index group = 0; group < members.cols(); ++group)
-      members(sample, group) = m_groups[group].has(sample);
+  MatrixOf<float> members(m_groups.size(), samples());
+  for (Index group = 0; group < members.rows(); ++group)
+    for (Index sample = 0; sample < samples(); ++sample)
+      members(group, sample) = m_groups[group].has(sample);
 
-  parallel_ranges(dosages.rows(), 32, [&](Index begin, Index end) {
-    const auto own = dosages.middleRows(begin, end - begin).array();
-    Matrix x = (own == own).select(own, 0).cast<double>();
-    const Matrix products = product(x, Op::plain, m_vectors), sums = product(x, Op::plain, members);
-    x = x.cwiseAbs2();
-    const Matrix squares = product(x, Op::plain, members);
+  parallel_ranges(dosages.rows(), 64, [&](Index begin, Index end) {
+    constexpr Index batch = 8;  // which stays in the cache
     Solver solver(m_vectors, tests);
-    for (Index row = 0; row < end - begin; ++row) {
-      solver.missing.clear();
-      for (Index sample = 0; sample < samples(); ++sample)
-        if (std::isnan(own(row, sample))) solver.missing.push_back(sample);
-      for (Index group = 0; group < members.cols(); ++group)
-        solver.solve(m_groups[group], begin + row, sums(row, group), squares(row, group),
-                     products.row(row).data());
+    Matrix rows(batch, samples());
+    Vector squares(samples());
+    for (Index first = begin; first < end; first += batch) {
+      auto x = rows.topRows(std::min(batch, end - first));
+      Index missing[batch];
+      for (Index row = 0; row < x.rows(); ++row)
+        missing[row] = copy_called(dosages.row(first + row).data(), samples(), x.row(row).data());
+      const Matrix products = product(x, Op::plain, m_vectors);
+      for (Index row = 0; row < x.rows(); ++row) {
+        solver.missing.clear();
+        for (Index sample = 0; std::ssize(solver.missing) < missing[row]; ++sample)
+          if (std::isnan(dosages(first + row, sample))) solver.missing.push_back(sample);
+        squares = x.row(row).cwiseAbs2();
+        for (Index group = 0; group < members.rows(); ++group) {
+          const float* own = members.row(group).data();
+          solver.solve(m_groups[group], first + row, dot(x.row(row).data(), own, samples()),
+                       dot(squares.data(), own, samples()), products.row(row).data());
+        }
+      }
     }
   });
   return tests;

@@ -1,6 +1,7 @@
 #include "heritas/genotypes/calls.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <limits>
@@ -16,6 +17,39 @@ static_assert(std::endian::native == std::endian::little);
 
 // Variants in a task of a few million calls.
 Index grain(Index samples) { return 1 + (4 << 20) / (samples + 1); }
+
+// The codes with the low bit, the high bit and both, in pieces of three vectors. Sums are widened
+// from two bits as they fill, which needs no instruction to count bits in vectors.
+template <int Bytes>
+std::array<int, 3> count_bits(const std::uint8_t* row, Index pieces) {
+  using V = simd::Vector<std::uint64_t, Bytes>;
+  constexpr Index pieces_in_a_byte = 21;
+  std::array<int, 3> totals{};
+  for (Index first = 0; first < pieces; first += pieces_in_a_byte) {
+    V by_byte[3] = {};
+    for (Index piece = first; piece < std::min(pieces, first + pieces_in_a_byte); ++piece) {
+      V by_code[3] = {};
+      for (int part = 0; part < 3; ++part) {
+        const V codes = simd::load<V>(row + (3 * piece + part) * Bytes);
+        const V low = codes & low_bits, high = codes >> 1 & low_bits;
+        by_code[0] += low, by_code[1] += high, by_code[2] += low & high;
+      }
+      for (int kind = 0; kind < 3; ++kind) {
+        const V halves =
+            (by_code[kind] & 0x3333333333333333) + (by_code[kind] >> 2 & 0x3333333333333333);
+        by_byte[kind] += (halves + (halves >> 4)) & 0x0f0f0f0f0f0f0f0f;
+      }
+    }
+    for (int kind = 0; kind < 3; ++kind) {
+      const V pairs =
+          (by_byte[kind] & 0x00ff00ff00ff00ff) + (by_byte[kind] >> 8 & 0x00ff00ff00ff00ff);
+      std::uint64_t sum = 0;
+      for (int lane = 0; lane < Bytes / 8; ++lane) sum += pairs[lane];
+      totals[kind] += sum * 0x0001000100010001 >> 48;
+    }
+  }
+  return totals;
+}
 
 // Consecutive samples that one unaligned load can move into one output word.
 struct Run {
@@ -81,10 +115,11 @@ inline bool to_counts(const float* __restrict dosages, Index samples,
 
 void count_codes(const Calls& calls, std::int32_t* counts) {
   parallel_ranges(calls.variants, grain(calls.samples), [&](Index begin, Index end) {
-    simd::vectorised([&](auto) {
+    simd::vectorised([&](auto bytes) {
       for (Index variant = begin; variant < end; ++variant) {
-        int low = 0, high = 0, both = 0;
-        for (Index index = 0; index < calls.words(); ++index) {
+        const Index pieces = calls.samples / (12 * bytes);
+        auto [low, high, both] = count_bits<bytes>(calls.row(variant), pieces);
+        for (Index index = pieces * 3 * bytes / 8; index < calls.words(); ++index) {
           const std::uint64_t word = calls.word(variant, index, two_copies);
           low += std::popcount(word & low_bits);
           high += std::popcount(word & ~low_bits);

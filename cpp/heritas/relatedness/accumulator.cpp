@@ -153,6 +153,7 @@ void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedV
       shapes.push_back({variant.missing, 0});
     }
   }
+  m_saw_often_missing |= !often.empty();
   add_dense(calls, often, m_both_missing);
   m_rarely_missing.add(shapes, [&](Index index, Entry* entries) {
     visit_calls(
@@ -181,36 +182,55 @@ void GrmAccumulator::count_missing_before_band(const Calls& calls,
       m_both_missing.diagonal(sample) += own[sample];
 }
 
-bool GrmAccumulator::finish() {
+// The last sparse products are added here, so that they cost no pass of their own over the pairs.
+GrmAccumulator::Outcome GrmAccumulator::finish(bool keeps_counts) {
   m_scratch = {};
   m_dosages.flush();
-  m_rare.flush();
-  m_rarely_missing.flush();
-  const Index first = m_values.band().first;
-  parallel_ranges(m_values.band().last - first, 64, [&](Index begin, Index end) {
-    simd::vectorised([&, missing = &m_both_missing.diagonal(0)](auto) {
-      for (Index row = first + begin; row < first + end; ++row) {
-        float* values = m_values.row(row);
-        const double called = m_variants - std::rint(missing[row]);
+  const SparseProduct::Rows rare(m_rare), rarely_missing(m_rarely_missing);
+  const Index first = m_values.band().first, last = m_values.band().last;
+  std::vector<double> missing(last);
+  for (Index sample = 0; sample < last; ++sample)
+    missing[sample] = std::rint(m_both_missing.diagonal(sample)) + rarely_missing.entries(sample);
+  const bool has_counts = m_saw_often_missing || m_rarely_missing.has_flushed();
+
+  std::vector<Index> uncalled(last), first_uncalled(last);
+  parallel_ranges(last - first, 32, [&](Index begin, Index end) {
+    std::vector<double> sums_of_row(first + end), counts_of_row(first + end, m_variants);
+    for (Index row = first + begin; row < first + end; ++row) {
+      double *sums = sums_of_row.data(), *counts = counts_of_row.data();
+      rare.fill(row, sums);
+      if (m_saw_missing) rarely_missing.fill(row, counts);
+      uncalled[row] = simd::vectorised([&, row, missed = missing.data()](auto) {
         if (m_saw_missing) {
-          float* counts = m_both_missing.row(row);
-          for (Index column = 0; column < row; ++column) {
-            const double count = std::rint(called - missing[column] + counts[column]);
-            const double divisor = count > 0 ? count : HUGE_VAL;
-            counts[column] = static_cast<float>(count);
-            values[column] = static_cast<float>(values[column] / divisor);
-          }
-          counts[row] = static_cast<float>(called);
-        } else {
-          const double factor = 1.0 / m_variants;
+          float* stored = m_both_missing.row(row);
+          const double called = m_variants - missed[row];
+          if (has_counts)
+            for (Index column = 0; column < row; ++column) counts[column] += stored[column];
           for (Index column = 0; column < row; ++column)
-            values[column] = static_cast<float>(values[column] * factor);
+            counts[column] = std::rint(counts[column] + called - missed[column]);
+          counts[row] = called;
+          if (keeps_counts) std::copy_n(counts, row + 1, stored);
         }
-        values[row] = called > 0 ? static_cast<float>(m_values.diagonal(row) / called) : 0;
-      }
-    });
+        float* values = m_values.row(row);
+        values[row] = 0;
+        sums[row] += m_values.diagonal(row);
+        Index none = 0;
+        for (Index column = 0; column <= row; ++column) {
+          const double divisor = counts[column] > 0 ? counts[column] : HUGE_VAL;
+          values[column] = static_cast<float>((values[column] + sums[column]) / divisor);
+          none += counts[column] <= 0;
+        }
+        return none;
+      });
+      if (uncalled[row]) first_uncalled[row] = std::find(counts, counts + row, 0) - counts;
+    }
   });
-  return m_saw_missing;
+  Outcome outcome{m_saw_missing && keeps_counts, 0, 0};
+  for (Index row = last; row-- > first;) {
+    outcome.uncalled_pairs += uncalled[row];
+    if (uncalled[row]) outcome.first_uncalled = packed_size(row) + first_uncalled[row];
+  }
+  return outcome;
 }
 
 }  // namespace heritas

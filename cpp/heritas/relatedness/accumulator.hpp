@@ -28,8 +28,12 @@ class GrmAccumulator {
   void add_dosages(const float* dosages, Index variants, const double* means,
                    const double* weights);
 
-  // Leaves A in `values`, with 0 where N_ik = 0. Returns true if `counts` now holds N.
-  bool finish();
+  struct Outcome {
+    bool has_counts;                       // `counts` now holds N
+    Index uncalled_pairs, first_uncalled;  // those with N_ik = 0, and a place in the triangle
+  };
+  // Leaves A in `values`, with 0 where N_ik = 0. Counts that are not kept are seldom touched.
+  Outcome finish(bool keeps_counts);
 
   Index samples() const { return m_values.band().samples; }
 
@@ -39,7 +43,7 @@ class GrmAccumulator {
   void count_missing_before_band(const Calls& calls, std::span<const WeightedVariant> variants);
 
   PairSums m_values, m_both_missing;
-  bool m_counts_pairs, m_saw_missing = false;
+  bool m_counts_pairs, m_saw_missing = false, m_saw_often_missing = false;
   Index m_expected_variants, m_variants = 0;
   SparseProduct m_rare{m_values}, m_rarely_missing{m_both_missing};
   FloatProduct m_dosages{m_values};

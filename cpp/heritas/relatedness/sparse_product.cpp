@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "heritas/buffer.hpp"
 #include "heritas/parallel.hpp"
 #include "heritas/simd/isa.hpp"
 
@@ -27,45 +26,37 @@ void SparseProduct::add(std::span<const Shape> variants,
   }
 }
 
-void SparseProduct::flush() {
-  if (m_centres.empty()) return;
-  const Index samples = m_sums.band().samples, first_row = m_sums.band().first;
-  const auto is_in_band = [=, last_row = m_sums.band().last](const Entry& entry) {
-    return first_row <= entry.sample && entry.sample < last_row;
+SparseProduct::Rows::Rows(const SparseProduct& held)
+    : m_entries(held.m_entries.data()),
+      m_starts(held.m_sums.band().samples + 1),
+      m_offsets(held.m_sums.band().samples) {
+  const auto is_in_band = [band = held.m_sums.band()](const Entry& entry) {
+    return band.first <= entry.sample && entry.sample < band.last;
   };
-
-  // For each sample, the part of each of its variants' lists that ends with its own entry.
-  struct Prefix {
-    std::int32_t first, own;
-  };
-  constexpr Index ahead = 6;
-  std::vector<Index> starts(samples + 1);
-  for (const Entry& entry : m_entries) starts[entry.sample + 1] += is_in_band(entry);
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Prefix> prefixes(starts.back() + ahead);
-  std::fill_n(prefixes.data() + starts.back(), ahead, Prefix{});
-  std::vector<Index> next(starts);
-  std::vector<double> offsets(samples);
-  double constant = 0;
-  for (Index variant = 0; variant < std::ssize(m_centres); ++variant) {
-    const double centre = m_centres[variant];
-    constant += centre * centre;
-    for (std::int32_t own = m_starts[variant]; own < m_starts[variant + 1]; ++own) {
+  for (const Entry& entry : held.m_entries) m_starts[entry.sample + 1] += is_in_band(entry);
+  std::partial_sum(m_starts.begin(), m_starts.end(), m_starts.begin());
+  m_prefixes.reserve(m_starts.back() + ahead);
+  std::fill_n(m_prefixes.data() + m_starts.back(), ahead, Prefix{});
+  std::vector<Index> next(m_starts);
+  for (Index variant = 0; variant < std::ssize(held.m_centres); ++variant) {
+    const double centre = held.m_centres[variant];
+    const std::int32_t first = held.m_starts[variant];
+    m_constant += centre * centre;
+    for (std::int32_t own = first; own < held.m_starts[variant + 1]; ++own) {
       const Entry& entry = m_entries[own];
-      if (is_in_band(entry)) prefixes[next[entry.sample]++] = {m_starts[variant], own};
-      offsets[entry.sample] -= centre * entry.value;
+      if (is_in_band(entry)) m_prefixes[next[entry.sample]++] = {first, own};
+      m_offsets[entry.sample] -= centre * entry.value;
     }
   }
+}
 
-  parallel_ranges(m_sums.band().last - first_row, 32, [&](Index from, Index to) {
-    const Index begin = first_row + from, end = first_row + to;
-    std::vector<double> buffer(end);
-    simd::vectorised([&, totals = buffer.data(), entries = m_entries.data()](auto) {
-      for (Index row = begin; row < end; ++row) {
-        const double row_offset = constant + offsets[row];
+void SparseProduct::Rows::fill(Index row, double* totals) const {
+  simd::vectorised(
+      [&, entries = m_entries, prefixes = m_prefixes.data(), offsets = m_offsets.data()](auto) {
+        const double row_offset = m_constant + offsets[row];
         for (Index column = 0; column <= row; ++column)
           totals[column] = row_offset + offsets[column];
-        for (Index index = starts[row]; index < starts[row + 1]; ++index) {
+        for (Index index = m_starts[row]; index < m_starts[row + 1]; ++index) {
           __builtin_prefetch(entries + prefixes[index + ahead].first);
           __builtin_prefetch(entries + prefixes[index + ahead].own);
           const auto [first, own] = prefixes[index];
@@ -73,13 +64,25 @@ void SparseProduct::flush() {
           for (Index other = first; other <= own; ++other)
             totals[entries[other].sample] += value * entries[other].value;
         }
+      });
+}
+
+void SparseProduct::flush() {
+  const Rows rows(*this);
+  const Index first = m_sums.band().first;
+  parallel_ranges(m_sums.band().last - first, 32, [&](Index begin, Index end) {
+    std::vector<double> buffer(first + end);
+    for (Index row = first + begin; row < first + end; ++row) {
+      rows.fill(row, buffer.data());
+      simd::vectorised([&, totals = buffer.data()](auto) {
         m_sums.add(row, 0, row + 1, [&](Index column) { return totals[column]; });
-      }
-    });
+      });
+    }
   });
   m_entries.clear();
   m_starts.resize(1);
   m_centres.clear();
+  m_has_flushed = true;
 }
 
 }  // namespace heritas

@@ -138,9 +138,9 @@ def _check_widths(
 
 
 def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    """Spreadsheets save a blank row as a line of delimiters."""
+    """Spreadsheets save a blank row as a line of delimiters. Numbers are quickest to check."""
     blank = frame.index
-    for label in frame.columns:
+    for label in sorted(frame.columns, key=lambda label: frame[label].dtype.kind == "O"):
         cells = frame[label] if len(blank) == len(frame) else frame[label].loc[blank]
         blank = blank[_blank(cells).to_numpy()]
         if blank.empty:

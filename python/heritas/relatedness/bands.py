@@ -1,18 +1,14 @@
 """A GRM in bands of rows that fit in memory, here or on a cluster."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
-
-from heritas.arrays import Float32s, Indices
 from heritas.cluster import map_tasks, task_budget, worker_count
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.io.grm import packed_size, rows_within
 from heritas.memory import INTERPRETER_BYTES, format_size, require_memory, table_bytes
-from heritas.relatedness.recipe import GrmRecipe, Room
+from heritas.relatedness.recipe import Band, GrmRecipe, Room
 from heritas.runtime import progress, using_threads
 
 Result = TypeVar("Result")
@@ -26,18 +22,6 @@ BYTES_PER_SAMPLE = 1300
 BYTES_PER_THREAD = 10 << 20
 LEAST_ROOM = 48 << 20
 TILE_ROWS = 48
-
-
-@dataclass(frozen=True, eq=False)
-class Band:
-    rows: range
-    values: Float32s
-    counts: Float32s
-
-    @property
-    def starts(self) -> Indices:
-        """Of each row in `values`, and the end."""
-        return np.cumsum([0, *range(self.rows.start + 1, self.rows.stop + 1)], dtype=np.int64)
 
 
 def as_built(band: Band) -> Band:
@@ -101,4 +85,4 @@ def _build_band(shared: tuple[Callable[[Band], Result], GrmRecipe, int], rows: r
         using_threads() as wanted,
         using_threads(min(wanted, max(2, room // 8 // BYTES_PER_THREAD))),
     ):
-        return function(Band(rows, *recipe.rows(rows, Room(room // 4, room // 8))))
+        return function(recipe.rows(rows, Room(room // 4, room // 8)))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from heritas.arrays import Float32s
 from heritas.cluster import worker_count
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.genotypes.view import BLOCK_BYTES
@@ -12,7 +11,7 @@ from heritas.memory import INTERPRETER_BYTES, memory_budget, require_memory
 from heritas.relatedness.bands import as_built, band_room, map_bands
 from heritas.relatedness.matrix import Grm, Role, constant_counts, pair_at
 from heritas.relatedness.model import VariantModel
-from heritas.relatedness.recipe import Coding, GrmRecipe, Room, Scaling
+from heritas.relatedness.recipe import Band, Coding, GrmRecipe, Room, Scaling
 from heritas.runtime import progress, using_threads
 from heritas.samples import Samples
 
@@ -83,7 +82,7 @@ def component_grms(
         grms = []
         for component in model.components(frequency):
             recipe = GrmRecipe.of_component(genotypes, *component, frequency, scaling)
-            grms.append(_build(recipe, len(model.names)).without_counts())
+            grms.append(_build(recipe, len(model.names), keeps_counts=False))
             advance(1)
         return grms
 
@@ -108,28 +107,32 @@ def uncalled_note(pairs: int, place: int, samples: Samples, name: str) -> str:
     )
 
 
-def _build(recipe: GrmRecipe, held: int = 1) -> Grm:
+def _build(recipe: GrmRecipe, held: int = 1, keeps_counts: bool = True) -> Grm:
     """`held` is the number of GRMs that will be in memory together."""
     if worker_count():
-        values, counts = _from_workers(recipe)
+        whole = _from_workers(recipe)
     else:
         room = Room(max(memory_budget() - grm_bytes(len(recipe), held), BLOCK_BYTES))
-        values, counts = recipe.rows(range(len(recipe)), room)
+        whole = recipe.rows(range(len(recipe)), room, keeps_counts)
     samples, notes = recipe.genotypes.samples, []
-    if counts.strides != (0,) and counts.min() == 0:
-        pairs = len(counts) - int(np.count_nonzero(counts))
-        notes.append(uncalled_note(pairs, int(counts.argmin()), samples, recipe.name))
+    if whole.uncalled:
+        notes.append(uncalled_note(whole.uncalled, whole.first_uncalled, samples, recipe.name))
     role: Role = "other" if recipe.coding == "dominance" else "additive"
+    counts = whole.counts if keeps_counts else None
     return Grm(
-        values, samples, counts, recipe.name, recipe.counts, (*notes,), role, recipe.variants
+        whole.values, samples, counts, recipe.name, recipe.counts, (*notes,), role, recipe.variants
     )
 
 
-def _from_workers(recipe: GrmRecipe) -> tuple[Float32s, Float32s]:
+def _from_workers(recipe: GrmRecipe) -> Band:
     entries, room = packed_size(len(recipe)), band_room(recipe.genotypes)
     values, counts = np.empty(entries, np.float32), np.empty(entries, np.float32)
-    for band in map_bands(as_built, recipe, range(len(recipe)), room):
+    rows, uncalled, first_uncalled = range(len(recipe)), 0, 0
+    for band in map_bands(as_built, recipe, rows, room):
         place = slice(packed_size(band.rows.start), packed_size(band.rows.stop))
         values[place], counts[place] = band.values, band.counts
-    is_constant = counts.min() == recipe.variants
-    return values, constant_counts(recipe.variants, entries) if is_constant else counts
+        first_uncalled = first_uncalled if uncalled else band.first_uncalled
+        uncalled += band.uncalled
+    if counts.min() == recipe.variants:
+        counts = constant_counts(recipe.variants, entries)
+    return Band(rows, values, counts, uncalled, first_uncalled)

@@ -29,7 +29,7 @@ from heritas.io.plink import read_id_file
 from heritas.memory import INTERPRETER_BYTES, memory_budget
 from heritas.relatedness import bands
 from heritas.relatedness.build import grm_bytes, uncalled_note
-from heritas.relatedness.recipe import GrmRecipe, GrmSettings
+from heritas.relatedness.recipe import Band, GrmRecipe, GrmSettings
 from heritas.relatedness.relatives import pairs_by_bands, unrelated
 from heritas.runtime import using_threads
 from heritas.samples import Samples
@@ -156,14 +156,11 @@ def _identity(recipe: GrmRecipe, threshold: float | None) -> dict[str, str]:
     }
 
 
-def _after(ledger: Ledger, band: bands.Band) -> Ledger:
+def _after(ledger: Ledger, band: Band) -> Ledger:
     trace = float(band.values[band.starts[1:] - 1].sum(dtype=float))
     ledger = replace(ledger, last=band.rows.stop, trace=ledger.trace + trace)
-    if band.counts.min() > 0:
-        return ledger
-    pairs = len(band.counts) - int(np.count_nonzero(band.counts))
-    place = packed_size(band.rows.start) + int(band.counts.argmin())
-    return replace(ledger, uncalled=ledger.uncalled + pairs, uncalled_example=place)
+    example = band.first_uncalled if band.uncalled else ledger.uncalled_example
+    return replace(ledger, uncalled=ledger.uncalled + band.uncalled, uncalled_example=example)
 
 
 def _written(ledger: Ledger, samples: Samples) -> WrittenGrm:

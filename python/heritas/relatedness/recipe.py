@@ -51,6 +51,24 @@ class Room(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Band:
+    """The packed entries of some rows."""
+
+    rows: range
+    values: Float32s
+    counts: Float32s
+    """The number of variants behind each value."""
+    uncalled: int
+    first_uncalled: int
+    """How many pairs have no variant called in both, and one's place in the whole triangle."""
+
+    @property
+    def starts(self) -> Indices:
+        """Of each row in `values`, and the end."""
+        return np.cumsum([0, *range(self.rows.start + 1, self.rows.stop + 1)], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
 class GrmRecipe:
     genotypes: Genotypes = field(repr=False)
     """Only the variants that count."""
@@ -137,8 +155,8 @@ class GrmRecipe:
         view = replace(self.genotypes, counts=self.counts).select_samples(chosen, step)
         return replace(self, genotypes=view, counts=view.counts)
 
-    def rows(self, rows: range, room: Room) -> tuple[Float32s, Float32s]:
-        """The packed entries of some rows, and the number of variants behind each."""
+    def rows(self, rows: range, room: Room, keeps_counts: bool = True) -> Band:
+        """Unless it `keeps_counts`, the band's counts ignore missing calls."""
         entries = packed_size(rows.stop) - packed_size(rows.start)
         values = np.zeros(entries, np.float32)
         counts = None if self.scaling == "ldak" else np.zeros(entries, np.float32)
@@ -150,14 +168,15 @@ class GrmRecipe:
             for block in self.genotypes.block_ranges(block_bytes):
                 add(block)
                 advance(block.stop - block.start)
-            if not accumulator.finish() or counts is None:
+            has_counts, *uncalled = accumulator.finish(keeps_counts)
+            if not has_counts or counts is None:
                 counts = constant_counts(self.variants, entries)
         if self.coding == "x":
             factors = np.where(self.genotypes.sex == 1, np.sqrt(0.5), 1).astype(np.float32)
             for row in rows:
                 start = packed_size(row) - packed_size(rows.start)
                 values[start : start + row + 1] *= factors[row] * factors[: row + 1]
-        return values, counts
+        return Band(rows, values, counts, *uncalled)
 
     @property
     def _weights(self) -> Floats:

@@ -13,9 +13,9 @@ from heritas.arrays import Float32s, Floats, Mask
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.memory import require_memory
-from heritas.relatedness.bands import Band, band_room, map_bands
+from heritas.relatedness.bands import band_room, map_bands
 from heritas.relatedness.matrix import GrmLike, read_grm
-from heritas.relatedness.recipe import GrmRecipe
+from heritas.relatedness.recipe import Band, GrmRecipe
 from heritas.runtime import using_threads
 from heritas.samples import Samples
 
