@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from harness import Job
-from jobs_reml import OURS
+from harness import OURS, Job
 from workloads import cohort
 
 

@@ -1,16 +1,15 @@
 """G matrices from a GRM and from a pedigree. Heritas's times include its rank test and report."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import heritas
-from harness import Job
+from harness import GCTA, OURS, Job
 from workloads import cohort, one_grm
 
-OURS = "--threads {threads} --out {out}"
+SAMPLES = 8000
 
 
 def correlated_traits(folder: Path, samples: int, traits: int) -> tuple[Path, Path]:
@@ -24,27 +23,26 @@ def correlated_traits(folder: Path, samples: int, traits: int) -> tuple[Path, Pa
     return prefix, path
 
 
-def bivariate(folder: Path, samples: int) -> Job:
-    grm, traits = correlated_traits(folder, samples, 2)
-    gcta = f"gcta64 --reml-bivar 1 2 --grm {grm} --pheno {traits} --thread-num {{threads}}"
+def bivariate(folder: Path) -> Job:
+    grm, traits = correlated_traits(folder, SAMPLES, 2)
     return Job(
-        f"Bivariate GREML, {samples:,} samples",
+        "Two traits, one GRM",
         f"heritas gmatrix --data {traits} --grm {grm} {OURS}",
-        {"GCTA": gcta + " --out {out}"},
+        {"GCTA": f"{GCTA} --reml-bivar 1 2 --grm {grm} --pheno {traits}"},
     )
 
 
-def five_traits(folder: Path, samples: int) -> Job:
+def five_traits(folder: Path) -> Job:
     """GEMMA fits its null model on the way to a scan, so it is given a single variant."""
-    grm, traits = correlated_traits(folder, samples, 5)
+    grm, traits = correlated_traits(folder, SAMPLES, 5)
     kinship, values, variant = (Path(f"{grm}.gemma.{end}") for end in ("kin", "phen", "geno"))
     if not variant.exists():
         np.savetxt(kinship, heritas.read_grm(grm).to_numpy(), "%.6g", "\t")
         np.savetxt(values, heritas.read_table(traits).iloc[:, 2:], "%.6f", "\t")
-        variant.write_text("v1, A, C, " + ", ".join(str(row % 3) for row in range(samples)) + "\n")
+        variant.write_text("v1, A, C, " + ", ".join(str(row % 3) for row in range(SAMPLES)) + "\n")
     gemma = f"gemma -g {variant} -p {values} -k {kinship} -n 1 2 3 4 5 -lmm 1"
     return Job(
-        f"Five traits, {samples:,} samples",
+        "Five traits, one GRM",
         f"heritas gmatrix --data {traits} --grm {grm} {OURS}",
         {"GEMMA": gemma + " -outdir {out} -o fit"},
     )
@@ -85,10 +83,8 @@ def animal_model(folder: Path) -> Job:
 
 
 JOBS = {
-    "bivariate": partial(bivariate, samples=8000),
-    "bivariate-4000": partial(bivariate, samples=4000),
-    "five-traits": partial(five_traits, samples=8000),
-    "five-traits-4000": partial(five_traits, samples=4000),
+    "bivariate": bivariate,
+    "five-traits": five_traits,
     "fifty-traits": fifty_traits,
     "animal-model": animal_model,
 }

@@ -9,18 +9,15 @@ from pathlib import Path
 import numpy as np
 
 import heritas
-from harness import Job
+from harness import OURS, Job
 from heritas.relatedness import VariantModel, component_grms
 from heritas.relatedness.bins import ld_bins, maf_bins
-from jobs_reml import OURS
+from jobs_reml import grm
 from workloads import sequence_cohort
 
 
 def one_grm_by_peers(prefix: Path) -> dict[str, str]:
-    return {
-        "PLINK 2, one GRM": f"plink2 --bfile {prefix} --make-grm-bin {OURS}",
-        "PLINK 1.9, one GRM": f"plink1.9 --bfile {prefix} --make-grm-bin {OURS}",
-    }
+    return {"PLINK 2, one GRM": grm(prefix).peers["PLINK 2"]}
 
 
 def ldms_grms(folder: Path) -> Job:

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 import heritas
-from harness import Job
-from jobs_reml import OURS
+from harness import OURS, Job
 from workloads import cohort
 
 DOSAGE_VARIANTS = 40_000

@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-from harness import Job
+from harness import LDAK, OURS, Job
 from workloads import cohort
-
-OURS = "--threads {threads} --out {out}"
-LDAK = "ldak --max-threads {threads}"
 
 
 def ldscore(folder: Path) -> Job:
@@ -18,11 +15,12 @@ def ldscore(folder: Path) -> Job:
             "LDAK": f"{LDAK} --calc-tagging {{out}} {data} --power -1 --window-kb 1000",
             "ldsc": f"ldsc --l2 {data} --ld-wind-kb 1000 --out {{out}}",
         },
+        limit=60,
     )
 
 
-def prune(folder: Path) -> Job:
-    options = f"--bfile {cohort(folder)} --indep-pairwise 1000 400 0.2 {OURS}"
+def prune(genotypes: str) -> Job:
+    options = f"{genotypes} --indep-pairwise 1000 400 0.2 {OURS}"
     return Job(
         "Pruning, 1000 400 0.2", f"heritas prune {options}", {"PLINK 2": f"plink2 {options}"}
     )
@@ -46,4 +44,9 @@ def weights(folder: Path) -> Job:
     )
 
 
-JOBS = {"ldscore": ldscore, "prune": prune, "thin": thin, "weights": weights}
+JOBS = {
+    "ldscore": ldscore,
+    "prune": lambda folder: prune(f"--bfile {cohort(folder)}"),
+    "thin": thin,
+    "weights": weights,
+}

@@ -2,32 +2,28 @@
 
 from pathlib import Path
 
-from harness import Job
-from workloads import TRAITS, cohort, one_grm, several_grms
-
-OURS = "--threads {threads} --out {out}"
-GCTA = "gcta64 --thread-num {threads} --out {out}"
+from harness import GCTA, OURS, Job
+from workloads import cohort, covariate_table, one_grm, several_grms, trait_table
 
 
-def grm(folder: Path) -> Job:
-    data = f"--bfile {cohort(folder)}"
+def grm(prefix: Path) -> Job:
+    """PLINK 2 is faster than PLINK 1.9, GCTA and LDAK."""
+    data = f"--bfile {prefix} {OURS}"
+    return Job("GRM", f"heritas grm {data}", {"PLINK 2": f"plink2 {data} --make-grm-bin"})
+
+
+def reml(prefix: Path, traits: int = 1, covariates: int = 0) -> Job:
+    """GCTA takes one trait at a time."""
+    data = f"--grm {one_grm(prefix)}"
+    if covariates:
+        data += f" --qcovar {covariate_table(prefix, covariates, header=False)}"
     return Job(
-        "GRM",
-        f"heritas grm {data} {OURS}",
-        {
-            "PLINK 2": f"plink2 {data} --make-grm-bin {OURS}",
-            "GCTA": f"{GCTA} {data} --make-grm",
-            "LDAK, float32": f"ldak --calc-kins-direct {{out}} {data} --power -1 --single YES "
-            "--max-threads {threads}",
-        },
-    )
-
-
-def reml(folder: Path) -> Job:
-    prefix = one_grm(cohort(folder))
-    data = f"--grm {prefix} --pheno {prefix}.phen --mpheno 1"
-    return Job(
-        "Exact REML, one GRM", f"heritas reml {data} {OURS}", {"GCTA": f"{GCTA} --reml {data}"}
+        "Exact REML, one GRM"
+        + f", {traits:,} traits" * (traits > 1)
+        + f", {covariates} covariates" * bool(covariates),
+        f"heritas reml {data} --pheno {trait_table(prefix, traits)} {OURS}",
+        {"GCTA": f"{GCTA} --reml {data} --pheno {prefix}.phen --mpheno 1"},
+        traits,
     )
 
 
@@ -40,10 +36,9 @@ def reml_8(folder: Path) -> Job:
     )
 
 
-def traits(folder: Path) -> Job:
-    prefix = one_grm(cohort(folder))
-    command = f"heritas reml --grm {prefix} --pheno {prefix}.phen {OURS}"
-    return Job(f"{TRAITS} traits, one GRM", command, reml(folder).peers, TRAITS)
-
-
-JOBS = {"grm": grm, "reml": reml, "reml-8": reml_8, "traits": traits}
+JOBS = {
+    "grm": lambda folder: grm(cohort(folder)),
+    "reml": lambda folder: reml(cohort(folder)),
+    "reml-8": reml_8,
+    "traits": lambda folder: reml(cohort(folder), 100),
+}

@@ -7,20 +7,18 @@ import numpy as np
 import pandas as pd
 
 import heritas
-from harness import Job
+from harness import OURS, Job
 from heritas.io.grm import packed_size
 from heritas.io.tables import read_path_list
 from workloads import cohort, one_grm, several_grms
 
-OURS = "--threads {threads} --out {out}"
 
-
-def pca(folder: Path) -> Job:
-    data = f"--bfile {cohort(folder)}"
+def pca(prefix: Path, how: str = "approx") -> Job:
+    data = f"--bfile {prefix}"
     return Job(
         "10 PCs from genotypes",
         f"heritas pca {data} {OURS}",
-        {"PLINK 2 `approx`": f"plink2 {data} --pca 10 approx {OURS}"},
+        {f"PLINK 2 {how}".strip(): f"plink2 {data} --pca 10 {how} {OURS}"},
     )
 
 
@@ -39,6 +37,7 @@ def from_genotypes(folder: Path, count: int) -> Job:
             "BOLT-REML": f"bolt --reml --bfile {prefix} --phenoFile {trait} --phenoCol y "
             f"--modelSnps {labels} --numThreads {{threads}}"
         },
+        limit=60,
     )
 
 
@@ -93,14 +92,13 @@ def bands(folder: Path) -> Job:
     return Job(
         "GRM of 10,000 samples in 512 MB",
         f"{command} --memory 512M",
-        {"In memory": command, "In 300 MB": f"{command} --memory 300M"},
+        {"Heritas in memory": command},
     )
 
 
 JOBS = {
     "bands": bands,
-    "pca": pca,
-    "biobank": biobank,
+    "pca": lambda folder: pca(cohort(folder)),
     "genotypes-1": partial(from_genotypes, count=1),
     "genotypes-4": partial(from_genotypes, count=4),
     "stored-1": partial(from_grms, count=1),

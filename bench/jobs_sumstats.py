@@ -5,42 +5,34 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import Job
-from workloads import cohort
+from harness import GCTA, OURS, Job
+from workloads import cohort, covariate_table, one_grm, trait_table
 
-OURS = "--threads {threads} --out {out}"
 STUDIES, VARIANTS, CHROMOSOMES = 20, 1_050_000, 22
 GZIP = {"method": "gzip", "compresslevel": 6}
 
 
-def scan(folder: Path, traits: int, covariates: int) -> Job:
+def scan(prefix: Path, traits: int = 1, covariates: int = 10, genotypes: str = "") -> Job:
     """PLINK 2 is spared its rows for the covariates, which Heritas does not write."""
-    prefix = cohort(folder)
-    pheno, covar = Path(f"{prefix}_{traits}.pheno"), Path(f"{prefix}_{covariates}.covar")
-    if not (pheno.exists() and covar.exists()):
-        table = pd.read_csv(f"{prefix}.phen", sep=" ", header=None)
-        table.columns = ["FID", "IID", *(f"trait{at + 1}" for at in range(table.shape[1] - 2))]
-        table.iloc[:, : 2 + traits].to_csv(pheno, sep="\t", index=False)
-        values = np.random.default_rng(1).normal(size=(len(table), covariates)).round(6)
-        named = pd.DataFrame(values).add_prefix("PC")
-        table.iloc[:, :2].join(named).to_csv(covar, sep="\t", index=False)
-    data = f"--bfile {prefix} --pheno {pheno} {OURS}"
-    glm = f"hide-covar --covar {covar}" if covariates else "allow-no-covars"
+    data = f"{genotypes or f'--bfile {prefix}'} --pheno {trait_table(prefix, traits)} {OURS}"
+    covar = covariates and covariate_table(prefix, covariates)
+    glm = f"hide-covar --covar {covar}" if covar else "allow-no-covars"
     return Job(
-        f"Scan, {traits} trait{'s' * (traits > 1)}, {covariates} covariates",
-        f"heritas gwas {data}" + f" --qcovar {covar}" * bool(covariates),
+        f"Scan, {traits:,} trait{'s' * (traits > 1)}, {covariates or 'no'} covariates",
+        f"heritas gwas {data}" + f" --qcovar {covar}" * bool(covar),
         {"PLINK 2": f"plink2 {data} --glm {glm}"},
     )
 
 
 def loco(folder: Path) -> Job:
-    """A smaller cohort, since GCTA is slow."""
-    prefix = cohort(folder, 3000, 50_000)
+    """GCTA fits and tests one of the 22 equal chromosomes, and is spared building the GRMs."""
+    prefix = cohort(folder)
     data = f"--bfile {prefix} --pheno {prefix}.phen --mpheno 1"
     return Job(
-        "LOCO scan, 3,000 x 50,000",
+        "LOCO scan",
         f"heritas gwas --loco {data} {OURS}",
-        {"GCTA": f"gcta64 --mlma-loco {data} --thread-num {{threads}} --out {{out}}"},
+        {"GCTA": f"{GCTA} --mlma {data} --chr 1 --grm {one_grm(prefix)}"},
+        CHROMOSOMES,
     )
 
 
@@ -88,10 +80,10 @@ def regression(folder: Path, count: int) -> Job:
 
 
 JOBS = {
-    "gwas": lambda folder: scan(folder, 1, 10),
-    "gwas-20": lambda folder: scan(folder, 20, 10),
-    "gwas-bare": lambda folder: scan(folder, 1, 0),
-    "gwas-bare-20": lambda folder: scan(folder, 20, 0),
+    "gwas": lambda folder: scan(cohort(folder), 1, 10),
+    "gwas-20": lambda folder: scan(cohort(folder), 20, 10),
+    "gwas-bare": lambda folder: scan(cohort(folder), 1, 0),
+    "gwas-bare-20": lambda folder: scan(cohort(folder), 20, 0),
     "loco": loco,
     "ldsc": lambda folder: regression(folder, 1),
     "ldsc-pairs": lambda folder: regression(folder, STUDIES),

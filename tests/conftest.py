@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from heritas import _core
-from heritas.cli.app import app
+from heritas.cli.app import application
 
 settings.register_profile(
     "seeded",
@@ -46,7 +46,7 @@ def command():
 
     def run(words, status=0, out="out"):
         words = words.split() if isinstance(words, str) else words
-        result = CliRunner().invoke(app, [*words, "--out", out] if out else words)
+        result = CliRunner().invoke(application(words), [*words, "--out", out] if out else words)
         assert result.exit_code == status, result.output or result.exception
         return result.output
 

@@ -95,7 +95,8 @@ def test_bad_input_is_named_and_writes_nothing(command, genotypes, tmp_path, wor
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, heritas.cli.app; print({'numpy', 'pandas'} & set(sys.modules))"
+    code = "import sys, heritas.cli.app as a; a.application()\n"
+    code += "print({'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -4,11 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import heritas
 from heritas import InputError
-from heritas.cli.app import app
 from heritas.io.plink import write_plink_files
 from heritas.memory import using_memory
 from heritas.relatedness import VariantModel, component_grms
@@ -180,11 +178,9 @@ def test_bad_requests_name_their_cause(genotypes, grms, traits):
         heritas.reml(genotypes, traits)
 
 
-def test_commands(genotypes, tmp_path, monkeypatch):
-    def run(command):
-        outcome = CliRunner().invoke(app, f"{command} --bfile c".split())
-        assert outcome.exit_code == 0, outcome.output
-        return outcome.output
+def test_commands(genotypes, tmp_path, monkeypatch, command):
+    def run(words):
+        return command(f"{words} --bfile c", out=None)
 
     monkeypatch.chdir(tmp_path)
     write_plink_files("c", genotypes.samples, genotypes.variants, [genotypes.calls()])

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from typer.testing import CliRunner
 
 import heritas
 from heritas import InputError
-from heritas.cli.app import app
 from heritas.multivariate import Gibbs, fit_many
 from heritas.simulation import line_design, simulate_design, simulate_half_sibs, simulate_lines
 from twins.designs import relatedness
@@ -217,13 +215,12 @@ def test_faults_are_named(flies, change, options, message):
 
 
 @pytest.mark.parametrize("further", ["", "--iterations 200 --rank-test sztepanacz-blows"])
-def test_the_command(tmp_path, flies, further):
+def test_the_command(tmp_path, flies, further, command):
     flies.rename(columns={"trait1": "<b>$x$"}).to_csv(tmp_path / "flies.csv", index=False)
     words = (
         f"gmatrix --data {tmp_path}/flies.csv --random line --fixed age,block --out {tmp_path}/g"
     )
-    outcome = CliRunner().invoke(app, f"{words} {further}".split())
-    assert outcome.exit_code == 0, outcome.output
+    command(f"{words} {further}", out=None)
     record = json.loads((tmp_path / "g.gmatrix.json").read_text())
     assert (list(record["covariances"]), record["rank"]) == (["line", "residual"], 3)
     assert_allclose(record["eigenvalues"], np.linalg.eigvalsh(record["covariances"]["line"])[::-1])

@@ -1,7 +1,5 @@
 import pytest
-from typer.testing import CliRunner
 
-from heritas.cli.app import app
 from heritas.io.output import write_tsv
 from heritas.io.plink import write_plink_files
 from heritas.simulation import simulate_genotypes, simulate_traits
@@ -18,13 +16,7 @@ def bfile(tmp_path_factory):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, command):
     """Runs a command in an empty folder, and returns what it printed, on one line."""
     monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        result = CliRunner().invoke(app, command.split())
-        assert result.exit_code == status, (result.output, result.exception)
-        return " ".join(result.output.split())
-
-    return run
+    return lambda words, status=0: " ".join(command(words, status, out=None).split())

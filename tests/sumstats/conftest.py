@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 import heritas
-from heritas.cli.app import app
+from heritas.cli.app import application
 from heritas.simulation import simulate_genotypes, simulate_traits
 
 
@@ -44,4 +44,6 @@ def folder(tmp_path_factory, genotypes, scan):
 
 @pytest.fixture
 def command():
-    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    return lambda *words: CliRunner().invoke(
+        application(), list(map(str, words)), catch_exceptions=False
+    )

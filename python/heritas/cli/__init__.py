@@ -5,6 +5,7 @@ Modules here import the library inside their functions, so that `--help` never l
 
 import gc
 import os
+import sys
 
 
 def main() -> None:
@@ -12,9 +13,9 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
-    from heritas.cli.app import app
+    from heritas.cli.app import application
 
     try:
-        app()
+        application(sys.argv[1:])()
     finally:
         gc.freeze()

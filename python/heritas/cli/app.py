@@ -1,46 +1,30 @@
 """The list of commands."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import heritas
 from heritas.cli.command import as_command
-from heritas.cli.compare import compare
-from heritas.cli.demo import demo
-from heritas.cli.diagnose import diagnose
-from heritas.cli.gmatrix import gmatrix
-from heritas.cli.grm import grm
-from heritas.cli.gwas import gwas
-from heritas.cli.h2 import h2
-from heritas.cli.ldsc import ldsc
-from heritas.cli.ldscore import ldscore, prune, thin, weights
-from heritas.cli.pca import pca
-from heritas.cli.reml import reml
-from heritas.cli.rhe import rhe
-from heritas.cli.simulate import simulate
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+COMMANDS = (
+    *("demo", "h2", "diagnose", "grm", "reml", "gmatrix", "gwas", "ldsc", "ldscore"),
+    *("prune", "thin", "weights", "rhe", "pca", "simulate", "compare"),
+)
+"""Each is the function of that name, in the module of that name unless it has another home."""
+HOMES = dict.fromkeys(("prune", "thin", "weights"), "ldscore")
 
-for command in (
-    demo,
-    h2,
-    diagnose,
-    grm,
-    reml,
-    gmatrix,
-    gwas,
-    ldsc,
-    ldscore,
-    prune,
-    thin,
-    weights,
-    rhe,
-    pca,
-    simulate,
-    compare,
-):
-    app.command(no_args_is_help=command is not demo)(as_command(command))
+
+def application(words: Sequence[str] = ()) -> typer.Typer:
+    """With only the command that `words` begin with, if they do: the rest would slow its start."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
+    for name in [name for name in COMMANDS if name in words[:1]] or COMMANDS:
+        function = getattr(import_module(f"heritas.cli.{HOMES.get(name, name)}"), name)
+        app.command(no_args_is_help=name != "demo")(as_command(function))
+    return app
 
 
 def _print_version(is_asked: bool) -> None:
@@ -49,7 +33,6 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def _overview(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version)
