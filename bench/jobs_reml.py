@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from harness import GCTA, OURS, Job
+from harness import GCTA, LDAK, OURS, Job
 from workloads import cohort, covariate_table, one_grm, several_grms, trait_table
 
 
 def grm(prefix: Path) -> Job:
-    """PLINK 2 is faster than PLINK 1.9, GCTA and LDAK."""
+    """PLINK 1.9 and GCTA are slower than these. LDAK sets missing calls to the mean."""
     data = f"--bfile {prefix} {OURS}"
-    return Job("GRM", f"heritas grm {data}", {"PLINK 2": f"plink2 {data} --make-grm-bin"})
+    ldak = f"{LDAK} --calc-kins-direct {{out}} --bfile {prefix} --power -1 --single YES"
+    peers = {"PLINK 2": f"plink2 {data} --make-grm-bin", "LDAK, float32": ldak}
+    return Job("GRM", f"heritas grm {data}", peers)
 
 
 def reml(prefix: Path, traits: int = 1, covariates: int = 0) -> Job:
