@@ -174,3 +174,12 @@ def test_bad_options_are_named(sound, options, message):
 def test_a_tiny_sample_is_refused(sound):
     with pytest.raises(InputError, match="over 50 samples"):
         heritas.diagnose(sound[0], sound[1][:40])
+
+
+def test_in_mice_the_mhc_stands_out_for_cd8_cells(reference):
+    prefix = reference / "genotypes" / "mouse"
+    result = heritas.diagnose(prefix, f"{prefix}.phen", traits=1, pcs=0, **QUICK)
+    scores = result.tests["heterogeneity"].details["z_by_block"]
+    assert max(scores, key=scores.get) == "17 to 19"
+    assert result.tests["heterogeneity"].p < 0.01
+    assert result.spectrum.permutation.count >= 5

@@ -33,7 +33,7 @@ def findings_of(
     alarms = {name: p for name, p in verdict_p(checks).items() if p <= LEVEL}
     if names := tuple(name for name in SYMPTOMS if name in alarms):
         text = (
-            "The trait looks confounded by population structure, a genotyping batch or assortative "
+            "The trait looks confounded by populations, families, a batch or assortative "
             f"mating: {', and '.join(SYMPTOMS[name] for name in names)}. h2 may be too high."
         )
         if spectrum.permutation.count == 0:
@@ -53,7 +53,7 @@ def findings_of(
 
 
 def _structure_advice(with_pcs: Checks, plain: Estimate, adjusted: Estimate | None) -> str:
-    if adjusted is None or not adjusted.components:
+    if adjusted is None or not with_pcs["top_pc"].applies:
         return "Add PCs and any batch or site as covariates, and diagnose again."
     change = f"h2 goes from {plain.h2:.2f} to {adjusted.h2:.2f}"
     if any(p <= LEVEL for name, p in verdict_p(with_pcs).items() if name in SYMPTOMS):
@@ -75,14 +75,18 @@ def remarks_on(checks: Checks, with_pcs: Checks, findings: tuple[Finding, ...]) 
     for name, check in checks.items():
         if not check.applies:
             yield f"The {name} test is not applicable. {check.note}"
-    weak = [n for n, c in checks.items() if c.status == "low_power" and c.p > LEVEL]
-    if weak := [name for name in weak if name not in found]:
+        elif name in VERDICT_TESTS and name not in found and check.p <= LEVEL:
+            yield (
+                f"The {name} test hints at bias (p = {check.p:.2g}), but no more than chance "
+                "allows among several tests."
+            )
+    if weak := [n for n, c in checks.items() if c.status == "low_power" and c.p > LEVEL]:
         limits = (f"{name} {_percent(checks[name].detectable)}" for name in weak)
         yield (
-            "Some tests have too little power for their silence to mean much. The share of the "
-            f"variance that each could miss is: {listed(list(limits))}."
+            "There is too little power to rule out a large effect. The share of the variance that "
+            f"could go unseen is: {listed(list(limits))}."
         )
-    heterogeneity = with_pcs["heterogeneity"] if with_pcs else checks["heterogeneity"]
+    heterogeneity = best_heterogeneity(checks, with_pcs)
     if heterogeneity.p <= LEVEL:
         block, z = max(heterogeneity.details["z_by_block"].items(), key=lambda item: abs(item[1]))
         yield (
@@ -90,6 +94,12 @@ def remarks_on(checks: Checks, with_pcs: Checks, findings: tuple[Finding, ...]) 
             f"{'more' if z > 0 else 'less'} than its share. Loci of large effect do this, and it "
             "does not bias h2. For the parts, use heritas h2 --bins chromosome."
         )
+
+
+def best_heterogeneity(checks: Checks, with_pcs: Checks) -> Check:
+    """With PCs where possible, since confounding can make blocks differ too."""
+    adjusted = with_pcs.get("heterogeneity")
+    return adjusted if adjusted and adjusted.applies else checks["heterogeneity"]
 
 
 def spectrum_remarks(spectrum: Spectrum) -> Iterator[str]:

@@ -53,7 +53,8 @@ def _spectrum_table(spectrum: Spectrum) -> pd.DataFrame:
     def axes(found: StructureAxes) -> str:
         if found.count is None:
             return "not applicable"
-        return f"{'at least ' * found.is_lower_bound}{found.count} (p {found.test.p:.2g})"
+        p = f"= {found.test.p:.2g}" if found.test.p > 1e-8 else "< 1e-8"
+        return f"{'at least ' * found.is_lower_bound}{found.count} (p {p})"
 
     bound = "at least " * (spectrum.method != "exact" and not spectrum.near_zero)
     rows = [

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from heritas.diagnostics import Check, Diagnosis, Spectrum
 from heritas.diagnostics.experiment import Compared
+from heritas.diagnostics.findings import best_heterogeneity
 from heritas.diagnostics.instability import Instability
 from heritas.diagnostics.resampling import Resampling, SaturationPoint
 from heritas.diagnostics.sensitivity import DenoisedPoint, NoiseSensitivity
@@ -22,7 +23,7 @@ EXPECTED = "if the model is true"
 def figures(result: Diagnosis) -> dict[str, Figure]:
     """Every figure of the report that applies, by name."""
     made, leading = {"spectrum": plot_spectrum(result.spectrum)}, result.leading
-    if (blocks := (leading.tests_with_pcs or leading.tests)["heterogeneity"]).applies:
+    if (blocks := best_heterogeneity(leading.tests, leading.tests_with_pcs)).applies:
         made["blocks"] = plot_blocks(blocks)
     if paper := result.paper:
         made |= {
@@ -143,7 +144,7 @@ def _against_range(places: Sequence[int], values: Sequence[Compared]) -> Figure:
     axis.fill_between(places, low, high, color=GREY, alpha=0.25, linewidth=0, label=EXPECTED)
     axis.plot(places, [value.observed for value in values], "o-", color=BLUE, label="observed")
     axis.set_ylabel("h²")
-    axis.legend(frameon=False, fontsize=9, loc="upper left")
+    axis.legend(frameon=False, fontsize=9, loc="lower right")
     return figure
 
 

@@ -41,8 +41,8 @@ from heritas.workflows.relatives import Cutoff, thinned
 from heritas.workflows.settings import Settings
 
 LEAST_CONTRASTS, LEAST_VARIANTS = 50, 20
-# With no stored GRM, close relatives are found from so many variants, to an SD of about 0.01.
-PAIRING_VARIANTS = 8000
+# With no stored GRM, close relatives are found from so many variants, to an SD of about 0.016.
+PAIRING_VARIANTS = 4000
 
 
 def diagnose(
@@ -160,10 +160,11 @@ def _read_repeats(
     if readings is None:
         return {}
     table = sample_table(pheno, samples, "trait").pick(readings)
-    if len(table.names) < 2:
-        raise InputError("--readings takes two or more columns.")
     code = options.get("missing_code")
-    return {name: read_trait(table, name, None, code).values for name in table.names}
+    repeats = {name: read_trait(table, name, None, code).values for name in table.names}
+    if np.isfinite([*repeats.values()]).sum(axis=0).max() < 2:
+        raise InputError("--readings needs some sample to have values in two or more columns.")
+    return repeats
 
 
 def _require_size(panel: Panel) -> None:
