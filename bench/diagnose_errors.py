@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from twins.diagnostics import with_batch_effect
 
 Data = tuple[heritas.Genotypes, pd.DataFrame]
-UNLINKED, LD = {"ld": 0}, {"ld": 0.98}
+UNLINKED, MILD_LD, LD = {"ld": 0}, {"ld": 0.9}, {"ld": 0.98}
 TWO = {"populations": 2, "fst": 0.005}
 
 
@@ -37,8 +37,8 @@ def batch(cohort: dict[str, Any], traits: int, shift: float) -> Data:
     return genotypes, table
 
 
-def binary(cohort: dict[str, Any], traits: int, cases: float) -> Data:
-    genotypes, table = simulated(cohort, traits)
+def binary(cohort: dict[str, Any], traits: int, cases: float, h2: float = 0.4) -> Data:
+    genotypes, table = simulated(cohort, traits, h2)
     values = table.iloc[:, 2:]
     return genotypes, table.iloc[:, :2].join((values > values.quantile(1 - cases)).astype(int))
 
@@ -55,11 +55,13 @@ SCENARIOS: dict[str, Callable[[int], Data]] = {
     "one-chromosome": partial(simulated, LD | {"chromosomes": 1}),
     "binary-sibs": partial(binary, LD | {"families": 250}, cases=0.3),
     "rare-disease-sibs": partial(binary, LD | {"families": 250}, cases=0.05),
+    "rare-disease-sibs-h2-0": partial(binary, LD | {"families": 250}, cases=0.05, h2=0),
     "batch": partial(batch, UNLINKED, shift=0),
     "populations-shift": partial(simulated, UNLINKED | TWO, shift=0.05),
+    "populations-mild-ld-shift": partial(simulated, MILD_LD | TWO, shift=0.05),
     "populations-ld-shift": partial(simulated, LD | TWO, shift=0.05),
     "batch-shift": partial(batch, UNLINKED, shift=0.05),
-    "batch-mild-ld-shift": partial(batch, {"ld": 0.9}, shift=0.05),
+    "batch-mild-ld-shift": partial(batch, MILD_LD, shift=0.05),
     "batch-ld-shift": partial(batch, LD, shift=0.05),
     "sibs-shared-0.2": partial(simulated, UNLINKED | {"families": 250}, shared_environment=0.2),
     "sibs-shared-0.4": partial(simulated, UNLINKED | {"families": 250}, shared_environment=0.4),

@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import jobs_compare
+import jobs_diagnose
 import jobs_gmatrix
 import jobs_h2
 import jobs_inputs
@@ -25,6 +26,7 @@ JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_reml.JOBS,
     **jobs_h2.JOBS,
     **jobs_compare.JOBS,
+    **jobs_diagnose.JOBS,
     **jobs_scale.JOBS,
     **jobs_gmatrix.JOBS,
     **jobs_sumstats.JOBS,
