@@ -144,3 +144,26 @@ def test_progress_adds_up(genotypes):
     for name in "GRM G", "REML":
         total, *amounts = steps[name]
         assert sum(amounts) == total
+
+
+def test_repeated_lists_are_joined(command, genotypes):
+    command(
+        "reml --bfile c --chr 1-3 --chr 7 --pheno c.csv --pheno-name trait2 --pheno-name trait1"
+    )
+    written = record("out.reml.json")
+    expected = heritas.reml(genotypes.filter(chromosomes="1-3,7"), "c.csv", traits="trait2,trait1")
+    assert [e["trait"] for e in written["estimates"]] == ["trait2", "trait1"]
+    assert [e["h2"] for e in written["estimates"]] == pytest.approx([e.h2 for e in expected])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--bfile c --bfile d", "--bfile takes one value, but was given c, d. List several"),
+        ("--bfile c --covar a --covar b", "--covar takes one value, but was given a, b.\n"),
+        ("--bfile c.bed d.bed", "give that to --mbfile"),
+        ("--grm c --pheno-name trait1 trait2", "No option takes trait2. Write a list with commas"),
+    ],
+)
+def test_no_input_is_silently_dropped(command, genotypes, words, message):
+    assert message in command(f"reml --pheno c.csv {words}", 2)

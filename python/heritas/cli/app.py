@@ -23,7 +23,9 @@ def application(words: Sequence[str] = ()) -> typer.Typer:
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
     for name in [name for name in COMMANDS if name in words[:1]] or COMMANDS:
         function = getattr(import_module(f"heritas.cli.{HOMES.get(name, name)}"), name)
-        app.command(no_args_is_help=name != "demo")(as_command(function))
+        # Stray words are let through, so that the command can say what to write instead.
+        lenient = {"allow_extra_args": True}
+        app.command(no_args_is_help=name != "demo", context_settings=lenient)(as_command(function))
     return app
 
 

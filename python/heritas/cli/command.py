@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from heritas.cli import repeats
 from heritas.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -85,9 +86,15 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in own if p.name not in groups]
     for group in *groups.values(), RunOptions:
         parameters += inspect.signature(group).parameters.values()
+    collected = list(filter(repeats.is_collected, parameters))
 
     @wraps(function, assigned=("__name__", "__doc__"))
-    def command(**values: Any) -> None:
+    def command(context: typer.Context, **values: Any) -> None:
+        try:
+            repeats.refuse_stray(context.args, values)
+            values |= {p.name: repeats.settle(p, values[p.name]) for p in collected}
+        except InputError as error:
+            _stop(f"Error: {error}", BAD_INPUT)
         settings = {name: value for name, value in values.items() if value is not None}
 
         def take(group: Any) -> Any:
@@ -96,7 +103,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         options, taken = take(RunOptions), {name: take(group) for name, group in groups.items()}
         _execute(function.__name__, options, settings, lambda run: function(run, **taken, **values))
 
-    flat = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in parameters]
+    flat = [inspect.signature(command, follow_wrapped=False).parameters["context"]]
+    flat += [repeats.collecting(p) if p in collected else p for p in parameters]
+    flat = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in flat]
     command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in flat}
     return command

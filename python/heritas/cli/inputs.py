@@ -44,7 +44,7 @@ class GenotypeOptions:
     remove: Annotated[str | None, listing("Samples to leave out.")] = None
     extract: Annotated[str | None, listing("Variants to keep.")] = None
     exclude: Annotated[str | None, listing("Variants to leave out.")] = None
-    chr: Annotated[str | None, limit("Chromosomes to keep, such as 1-5,7.")] = None
+    chr: Annotated[str | None, limit("Chromosomes to keep, such as 1-5,7.", metavar="A,B")] = None
     autosome_num: Annotated[int | None, limit("The species' number of autosomes.")] = None
     maf: Annotated[float | None, limit("Least minor allele frequency.")] = None
     max_maf: Annotated[float | None, limit("Greatest minor allele frequency.")] = None
@@ -170,7 +170,8 @@ class PhenotypeOptions:
         str | None, trait("Columns of --qcovar, or else of --pheno.", metavar="A,B")
     ] = None
     prevalence: Annotated[
-        str | None, trait("Of cases in the population: one, or one for each trait.", metavar="K")
+        str | None,
+        trait("Of cases in the population: one, or one for each trait.", metavar="K,..."),
     ] = None
     missing_code: Annotated[
         str | None,

@@ -44,7 +44,9 @@ class StudyOptions:
 class ReferenceOptions:
     ref_ld: Annotated[
         str,
-        reference("LD scores: a folder or prefix.", "--ref-ld", "--ref-ld-chr", metavar="PREFIX"),
+        reference(
+            "LD scores: a folder or prefix.", "--ref-ld", "--ref-ld-chr", metavar="PREFIX,..."
+        ),
     ]
     w_ld: Annotated[
         str | None,
