@@ -167,3 +167,15 @@ def test_repeated_lists_are_joined(command, genotypes):
 )
 def test_no_input_is_silently_dropped(command, genotypes, words, message):
     assert message in command(f"reml --pheno c.csv {words}", 2)
+
+
+def test_a_report_does_not_destroy_another_commands(command, genotypes):
+    command("grm --bfile c")
+    command("h2 --bfile c --pheno c.csv --method he")
+    first = Path("out.html").read_text()
+    assert "out.h2.html" in command("gmatrix --data c.csv --grm out --rank-test none")
+    assert Path("out.h2.html").read_text() == first
+    assert "Genetic covariance matrix" in (second := Path("out.html").read_text())
+    command("h2 --bfile c --pheno c.csv --method sc")
+    assert Path("out.h2.html").read_text() == Path("out.html").read_text() != first
+    assert Path("out.gmatrix.html").read_text() == second

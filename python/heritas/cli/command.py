@@ -2,12 +2,14 @@
 
 import dataclasses
 import inspect
+import re
 import shlex
 import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from heritas.io.output import StagedOutputs
 
 BAD_INPUT, INTERRUPTED = 2, 130
+REPORT_MARK = re.compile(rb"<!-- heritas (\w+) -->\s*$")
 
 
 def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
@@ -70,6 +73,22 @@ class Run:
     @property
     def command_line(self) -> str:
         return shlex.join(["heritas", *sys.argv[1:]])
+
+    def keep_other_report(self) -> None:
+        """Commands share the name OUT.html, so one that takes it moves another's report aside."""
+        name = self.record["command"]
+        if not self.out.has(".html"):
+            return
+        staged = self.out.path(".html")
+        page = staged.read_bytes() + f"\n<!-- heritas {name} -->\n".encode()
+        staged.write_bytes(page)
+        if Path(f"{self.out.prefix}.{name}.html").is_file():  # It would be out of date.
+            self.out.path(f".{name}.html").write_bytes(page)
+        final = Path(f"{self.out.prefix}.html")
+        earlier = final.read_bytes() if final.is_file() else b""
+        if (mark := REPORT_MARK.search(earlier)) and (owner := mark[1].decode()) != name:
+            self.out.path(f".{owner}.html").write_bytes(earlier)
+            self.shown.append(f"The report of {owner} is now {self.out.prefix}.{owner}.html.")
 
     def report(self, results: dict[str, Any], *shown: Any) -> None:
         settings = self.record["settings"] | results.get("settings", {})
@@ -135,6 +154,7 @@ def _execute(
             run = Run(out, record, [], f".{name}.json")
             out.path(run.record_suffix)  # Refused now, if a folder has its name.
             work(run)
+            run.keep_other_report()
             write_json(run.record, out.path(run.record_suffix))
     except InputError as error:
         _stop(" ".join([f"Error: {error}", *getattr(error, "__notes__", [])]), BAD_INPUT)

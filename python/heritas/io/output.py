@@ -43,6 +43,10 @@ class StagedOutputs:
             raise InputError(f"Cannot write {final}: a folder has that name.")
         return self._staged.setdefault(final, self._staging / final.name)
 
+    def has(self, suffix: str) -> bool:
+        """Whether PREFIX + `suffix` is among the files being written."""
+        return Path(f"{self._prefix}{suffix}") in self._staged
+
     def _publish(self) -> None:
         """Moves every file into place, or puts the earlier ones back."""
         ready = {final: staged for final, staged in self._staged.items() if staged.exists()}
