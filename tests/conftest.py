@@ -45,8 +45,10 @@ def command():
     """Runs a command line, checks its exit status, and returns what it printed."""
 
     def run(words, status=0, out="out"):
-        words = words.split() if isinstance(words, str) else words
-        result = CliRunner().invoke(application(words), [*words, "--out", out] if out else words)
+        words = words.split() if isinstance(words, str) else list(map(str, words))
+        result = CliRunner().invoke(
+            application(words), [*words, "--out", str(out)] if out else words
+        )
         assert result.exit_code == status, result.output or result.exception
         return result.output
 

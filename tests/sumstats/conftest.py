@@ -1,8 +1,6 @@
 import pytest
-from typer.testing import CliRunner
 
 import heritas
-from heritas.cli.app import application
 from heritas.simulation import simulate_genotypes, simulate_traits
 
 
@@ -40,10 +38,3 @@ def folder(tmp_path_factory, genotypes, scan):
         own.write(folder / "ld" / str(number))
     scan.write(folder / "scan")
     return folder
-
-
-@pytest.fixture
-def command():
-    return lambda *words: CliRunner().invoke(
-        application(), list(map(str, words)), catch_exceptions=False
-    )

@@ -96,7 +96,7 @@ def test_command(command, small, tmp_path):
     named = traits.drop(columns="trait3").rename(columns={"trait1": "a/b", "trait2": "A b"})
     named.to_csv(tmp_path / "p.csv", index=False)
     inputs = "--bfile", tmp_path / "g", "--pheno", tmp_path / "p.csv"
-    assert command("gwas", *inputs, "--plots", "--out", tmp_path / "x").exit_code == 0
+    command(["gwas", *inputs, "--plots"], out=tmp_path / "x")
 
     scan = heritas.gwas(genotypes, traits)
     written, expected = pd.read_csv(tmp_path / "x.A_b_2.tsv", sep="\t"), scan.to_frame("trait2")

@@ -118,9 +118,8 @@ def test_figures_show_the_fit(scan, scores):
 
 def test_command(command, folder, tmp_path):
     studies = "--sumstats", folder / "scan.a.tsv", "--sumstats", folder / "scan.noise.tsv"
-    done = command("ldsc", *studies, "--ref-ld", folder / "ld", "--plots", "--out", tmp_path / "x")
-    assert done.exit_code == 0
-    assert "GWAS-SSF layout" in done.stdout
+    printed = command(["ldsc", *studies, "--ref-ld", folder / "ld", "--plots"], out=tmp_path / "x")
+    assert "GWAS-SSF layout" in printed
     record = json.loads((tmp_path / "x.ldsc.json").read_text())
     expected = heritas.ldsc(folder / "scan.a.tsv", folder / "ld")[0]
     first = record["estimates"][0]
@@ -138,7 +137,5 @@ def test_command(command, folder, tmp_path):
 )
 def test_bad_options(command, folder, tmp_path, words):
     inputs = "--sumstats", folder / "scan.a.tsv", "--ref-ld", folder / "ld"
-    done = command("ldsc", *inputs, *words.split(), "--out", tmp_path / "x")
-    assert done.exit_code == 2
-    assert done.stderr.startswith("Error: ")
+    assert command(["ldsc", *inputs, *words.split()], 2, out=tmp_path / "x").startswith("Error: ")
     assert not list(tmp_path.iterdir())
