@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_info
 import heritas
 from heritas import _core
 from heritas.io.plink import write_plink_files
+from heritas.relatedness import group_matrix
 from heritas.runtime import reporting_to, using_threads
 from heritas.simulation import simulate_genotypes, simulate_traits
 
@@ -179,3 +181,22 @@ def test_a_report_does_not_destroy_another_commands(command, genotypes):
     command("h2 --bfile c --pheno c.csv --method sc")
     assert Path("out.h2.html").read_text() == Path("out.html").read_text() != first
     assert Path("out.gmatrix.html").read_text() == second
+
+
+@pytest.mark.parametrize("words", ["reml", "h2 --no-qc --grm-cutoff none --pcs 0 --method sc"])
+def test_families_as_a_random_term(command, genotypes, words):
+    families = np.where(np.arange(300) < 30, 0, np.arange(300) // 5).astype(str).astype(object)
+    samples = replace(genotypes.samples, fid=families)
+    write_plink_files("f", samples, genotypes.variants, [genotypes.calls()])
+    table = pd.read_csv("c.csv")[["IID", "trait1"]]
+    table["trait1"] += np.random.default_rng(1).normal(size=60).repeat(5)
+    table[::-1].to_csv("bare.csv", index=False)
+    table.assign(FID=families).to_csv("own.csv", index=False)
+    household = group_matrix(genotypes.samples, np.where(families == "0", None, families), "FID")
+    expected = heritas.reml([heritas.grm(genotypes), household], table)[0]
+    for inputs in "--bfile f --pheno bare.csv", "--bfile c --pheno own.csv":
+        command(f"{words} {inputs} --random FID")
+        (found,) = record(f"out.{words.split()[0]}.json")["estimates"]
+        assert [component["name"] for component in found["components"]] == ["G", "FID", "residual"]
+        assert found["h2"] == pytest.approx(expected.h2, abs=0.005)
+        assert found["components"][1]["h2"] == pytest.approx(expected.components[1].h2, abs=0.005)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from heritas.cli.command import Run, comma_list, option
 from heritas.cli.estimates import WriteSamples, report_estimates
-from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions
+from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions, RandomOption
 
 if TYPE_CHECKING:
     from heritas.workflows import Analysis
@@ -67,9 +67,7 @@ class MethodOptions:
 
 @dataclass
 class ModelOptions(MethodOptions):
-    random: Annotated[
-        str | None, model("Columns of --pheno as random terms, such as cage.", metavar="A,B")
-    ] = None
+    random: RandomOption = None
     gxe: Annotated[
         str | None, model("Columns of --pheno with which the GRM interacts.", metavar="A,B")
     ] = None

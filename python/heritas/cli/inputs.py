@@ -23,6 +23,10 @@ trait = partial(option, panel="Traits and covariates")
 ComponentsOption = Annotated[
     str | None, option("Variant IDs and the component of each.", metavar="FILE")
 ]
+RandomOption = Annotated[
+    str | None,
+    option("Random terms: columns of --pheno such as cage, or FID.", panel="Model", metavar="A,B"),
+]
 SeedOption = Annotated[int, option("Of the random numbers.", panel="Run")]
 
 

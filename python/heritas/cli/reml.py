@@ -9,6 +9,7 @@ from heritas.cli.inputs import (
     GenotypeOptions,
     GrmOptions,
     PhenotypeOptions,
+    RandomOption,
     SeedOption,
 )
 
@@ -19,6 +20,7 @@ def reml(
     stored: GrmOptions,
     phenotypes: PhenotypeOptions,
     components: ComponentsOption = None,
+    random: RandomOption = None,
     solver: Annotated[
         Literal["auto", "exact", "stochastic"],
         option("auto takes the stochastic one when the exact one would be slow or not fit."),
@@ -45,6 +47,7 @@ def reml(
         stored.open(genotypes, phenotypes),
         phenotypes.pheno,
         components=components,
+        random=comma_list(random),
         solver=solver,
         seed=seed,
         constrain=constrain,

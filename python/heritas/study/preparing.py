@@ -1,6 +1,7 @@
 """From users' tables to a study."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypedDict, get_args
 
 import numpy as np
@@ -58,7 +59,7 @@ def prepare_study(
         trim: Leave out a quantitative trait's values beyond so many standard deviations.
         transform: Then "standardise" it, or "rank"-normalise it.
         groups, environments: Columns of `pheno` whose levels define random terms. Environments
-            are also categorical covariates.
+            are also categorical covariates. A group may be "FID", the family IDs.
     """
     if trim is not None and not trim > 0:
         raise InputError(f"--trim must be a number of standard deviations above 0, not {trim}.")
@@ -84,11 +85,11 @@ def prepare_study(
         if taken.get(name) != "covar":
             require_environment(phenotypes, name, missing_code)
     in_groups, in_environments = (
-        {
-            name: levels_of(phenotypes, name, missing_code)
-            for name in phenotypes.pick(columns or ()).names
-        }
-        for columns in (groups, environments)
+        {name: levels_of(table, name, missing_code) for name in table.pick(columns or ()).names}
+        for table, columns in (
+            (_with_families(phenotypes, samples) if groups else phenotypes, groups),
+            (phenotypes, environments),
+        )
     )
     terms += [
         factor_term(phenotypes, name, missing_code) for name in in_environments if name not in taken
@@ -111,6 +112,18 @@ def prepare_study(
     )
     names = [name for term in terms for name in term.names]
     return study.with_covariates(names, np.hstack([term.values for term in terms]))
+
+
+def _with_families(table: SampleTable, samples: Samples) -> SampleTable:
+    """With a column FID: the table's own family IDs, or else those of the `samples`."""
+    families, is_listed = table.samples.fid, table.positions >= 0
+    if families is None and samples.fid is not None:
+        families = np.full(len(table.values), "", dtype=object)
+        families[table.positions[is_listed]] = samples.fid[is_listed]
+    if families is None or "FID" in table.names:
+        return table
+    # PLINK writes 0 for no family.
+    return replace(table, values=table.values.assign(FID=np.where(families == "0", "", families)))
 
 
 def _is_same(first: TableLike, second: TableLike) -> bool:

@@ -8,7 +8,10 @@ import numpy as np
 
 from heritas.arrays import Floats
 from heritas.errors import InputError
-from heritas.relatedness import Grm
+from heritas.io.frames import Columns
+from heritas.io.grm import packed_size
+from heritas.memory import INTERPRETER_BYTES, require_memory
+from heritas.relatedness import Grm, group_matrix
 from heritas.relatedness.operator import GrmOperator
 from heritas.runtime import checked_seed, progress, using_threads
 from heritas.study import Design, Study, StudyOptions, TableLike
@@ -32,6 +35,7 @@ def reml(
     pheno: TableLike,
     *,
     components: ComponentsLike | None = None,
+    random: Columns | None = None,
     constrain: bool = False,
     lrt: str | int | Sequence[str | int] | None = None,
     solver: Solver = "auto",
@@ -47,6 +51,7 @@ def reml(
         pheno: The traits: a path, a pandas object, or an array in the samples' order.
         components: With genotypes: a label for each variant, a table of variant IDs and labels,
             or a `VariantModel`. Variants without a label are left out.
+        random: Columns of `pheno`, or "FID", whose levels each get a random effect outside h2.
         constrain: Keep variances at or above 0. That biases small ones upward.
         lrt: The components to test together, by name or number from 1. By default, all of h2.
         solver: "stochastic" neither factors nor builds a GRM, and reports its Monte Carlo error
@@ -63,12 +68,16 @@ def reml(
     True
     """
     with using_threads(threads):
-        source, study = open_analysis(data, pheno, components, study_options)
+        source, study = open_analysis(data, pheno, components, study_options, random)
         grms: Sequence[Grm | GrmOperator]
         if isinstance(source, ModelledGenotypes):
             grms, choice = model_matrices(*source, study, solver)
         else:
             grms, choice = source, choose_for_grms(source, study, solver)
+        if study.groups:
+            grms = [*grms, *_group_matrices(study)]
+            if choice.solver == "exact":
+                choice = choose_for_grms(grms, study, solver)
         estimates = fit_reml(
             grms, study, constrain=constrain, lrt=lrt, solver=choice.solver, seed=seed
         )
@@ -123,6 +132,16 @@ def require_an_estimate(estimates: Sequence[Estimate]) -> None:
     """One trait that cannot be fitted must not stop the others, but all of them is bad input."""
     if not any(estimate.components for estimate in estimates):
         raise InputError(f"{estimates[0].trait} cannot be analysed. {estimates[0].notes[-1]}")
+
+
+def _group_matrices(study: Study) -> list[Grm]:
+    samples = study.samples
+    require_memory(
+        INTERPRETER_BYTES + 4 * len(study.groups) * packed_size(len(samples)),
+        f"--random works on stored matrices, and on {len(samples):,} samples",
+        "Leave it out, or use fewer samples.",
+    )
+    return [group_matrix(samples, labels, name) for name, labels in study.groups.items()]
 
 
 def _require_memory(designs: Sequence[Design], samples: int, grms: int) -> None:

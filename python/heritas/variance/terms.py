@@ -12,6 +12,7 @@ import pandas as pd
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.io.frames import Columns
 from heritas.io.grm import grm_prefix
 from heritas.io.variant_values import VariantValues, read_labels
 from heritas.relatedness import Grm, GrmLike, VariantModel, read_grm
@@ -34,17 +35,18 @@ def open_analysis(
     pheno: TableLike,
     components: ComponentsLike | None,
     study_options: StudyOptions,
+    groups: Columns | None = None,
 ) -> tuple[ModelledGenotypes | list[Grm], Study]:
     """What every estimator starts from. The tables are read first, so that they fail early."""
     source = open_relatedness(data)
     if isinstance(source, Genotypes):
-        study = prepare_study(source.samples, pheno, **study_options)
+        study = prepare_study(source.samples, pheno, groups=groups, **study_options)
         return ModelledGenotypes(*open_model(source, components)), study
     if components is not None:
         raise InputError(
             "Components of variants need genotypes. Stored GRMs are one component each."
         )
-    return source, prepare_study(source[0].samples, pheno, **study_options)
+    return source, prepare_study(source[0].samples, pheno, groups=groups, **study_options)
 
 
 def open_relatedness(data: RelatednessLike) -> Genotypes | list[Grm]:
