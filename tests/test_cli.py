@@ -200,3 +200,33 @@ def test_families_as_a_random_term(command, genotypes, words):
         assert [component["name"] for component in found["components"]] == ["G", "FID", "residual"]
         assert found["h2"] == pytest.approx(expected.h2, abs=0.005)
         assert found["components"][1]["h2"] == pytest.approx(expected.components[1].h2, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("h2 --bfile c* --pheno c.csv", "wildcards are not expanded. Give --mbfile"),
+        ("h2 --bfile c.csv --pheno c.csv", "If c.csv lists genotype files, give it to --mbfile"),
+        ("gmatrix --grm c --data c.csv", "run heritas grm"),
+    ],
+)
+def test_a_wrong_kind_of_input_names_the_remedy(command, genotypes, words, remedy):
+    assert remedy in command(words, 2)
+
+
+def test_counts_and_notes_read_well(command, genotypes):
+    calls = genotypes.calls()
+    calls[0] = 0
+    write_plink_files("d", genotypes.samples, genotypes.variants, [calls])
+    table = pd.read_csv("c.csv")
+    table.loc[0, "trait1"] = -9
+    table.to_csv("d.csv", index=False)
+    assert "Left out 1 variant (" in command("grm --bfile d")
+    printed = command("gwas --bfile d --pheno d.csv")
+    assert "\ntrait1: -9 was read as missing for 1 sample." in printed
+    assert "covariates: 1 variant." in printed
+
+
+def test_flags_take_no_value_in_the_help(command):
+    (line,) = [line for line in command("gwas --help", out=None).splitlines() if "--quiet" in line]
+    assert "bool" not in line

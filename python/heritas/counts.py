@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from heritas.errors import counted
+
 
 @dataclass(frozen=True)
 class FilterCount:
@@ -12,3 +14,6 @@ class FilterCount:
     unit: Literal["samples", "variants"]
     removed: int
     remaining: int
+
+    def __str__(self) -> str:
+        return f"{counted(self.removed, self.unit)} ({self.step})"

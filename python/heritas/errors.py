@@ -12,3 +12,8 @@ def listed(items: Collection[object], most: int = 5) -> str:
     """The first few items, as in "a, b and 7 more"."""
     shown = ", ".join(map(str, islice(items, most))) or "none"
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, plural: str) -> str:
+    """As in "1,200 variants" and "1 variant"."""
+    return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"

@@ -143,7 +143,9 @@ class Scan:
         """Each note once, with the traits that it concerns unless that is all of them."""
         notes = {note: [t.trait for t in self if note in t.notes] for t in self for note in t.notes}
         return [
-            note if len(traits) == len(self) else f"{listed(traits)}: {note}"
+            note
+            if len(traits) == len(self) or note.startswith(f"{traits[0]}: ")
+            else f"{listed(traits)}: {note}"
             for note, traits in notes.items()
         ]
 

@@ -8,7 +8,7 @@ from heritas import _core
 from heritas.association.loco import Background, scan_loco
 from heritas.association.results import Scan, TraitScan
 from heritas.association.table import Table
-from heritas.errors import InputError
+from heritas.errors import InputError, counted
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.runtime import progress, using_threads
 from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
@@ -71,8 +71,8 @@ def scan_study(genotypes: Genotypes, study: Study, *, loco: bool = False) -> Sca
         if design.is_binary:
             notes += ("Cases and controls are fitted as 1 and 0, so beta is not a log odds ratio.",)
         if untested := int(np.isnan(beta).sum()):
-            cause = "are constant in these samples, or are explained by the covariates"
-            notes += (reasons.get(design.trait, f"{untested:,} variants {cause}."),)
+            cause = "Not tested, as constant in these samples or explained by the covariates"
+            notes += (reasons.get(design.trait, f"{cause}: {counted(untested, 'variants')}."),)
         cases = float(design.y.mean()) if design.is_binary and len(design.y) else None
         figures = beta, se, log10_p, frequency, np.nan_to_num(called, copy=False)
         return TraitScan(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -105,6 +105,10 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in own if p.name not in groups]
     for group in *groups.values(), RunOptions:
         parameters += inspect.signature(group).parameters.values()
+    for parameter in parameters:
+        kind, details = get_args(parameter.annotation)
+        if kind is bool:  # The help would show <bool>, as if a flag took a value.
+            details.metavar = ""
     collected = list(filter(repeats.is_collected, parameters))
 
     @wraps(function, assigned=("__name__", "__doc__"))

@@ -30,9 +30,7 @@ def show(*items: str | pd.DataFrame) -> None:
 
 def counts_text(counts: Iterable[FilterCount]) -> str:
     return "\n".join(
-        f"Left out {count.removed:,} {count.unit} ({count.step}), leaving {count.remaining:,}."
-        for count in counts
-        if count.removed
+        f"Left out {count}, leaving {count.remaining:,}." for count in counts if count.removed
     )
 
 

@@ -82,6 +82,11 @@ def _open(format: Format, path: Path, sample_file: PathLike | None, files: int) 
 
 
 def _not_found(given: Path, format: Format | None) -> str:
+    if "*" in str(given):
+        return (
+            f"There is no file {given}, and wildcards are not expanded. Give --mbfile a list of "
+            "the files, or in Python pass a list."
+        )
     if format is None:
         return f"There are no genotypes at {given}: no .bed, .pgen, .bgen, .vcf or .bcf file."
     is_named = given.name.endswith(SUFFIXES[format]) or format not in FILE_SETS
@@ -89,6 +94,6 @@ def _not_found(given: Path, format: Format | None) -> str:
     try:
         other, place = locate(given, None)
     except InputError:
-        return message
+        return message + f" If {given} lists genotype files, give it to --mbfile." * given.is_file()
     option = {"bed": "bfile", "pgen": "pfile"}.get(other, other)
     return f"{message} Did you mean --{option} {place}?"

@@ -97,7 +97,9 @@ def _first_existing(prefix: str, *suffixes: str) -> Path:
     for suffix in suffixes:
         if (file := Path(prefix + suffix)).is_file():
             return file
-    raise InputError(f"There is no file {prefix}{' or '.join(suffixes)}.")
+    has_genotypes = any(Path(prefix + suffix).is_file() for suffix in (".bed", ".pgen"))
+    remedy = " To make a GRM of those genotypes, run heritas grm." * has_genotypes
+    raise InputError(f"There is no file {prefix}{' or '.join(suffixes)}.{remedy}")
 
 
 def _map_triangle(file: Path, samples: Samples) -> Float32s:

@@ -61,7 +61,7 @@ def methods_paragraph(result: Analysis) -> str:
         f"SNP heritability was estimated with Heritas {heritas.__version__}, following Evans et "
         f"al. 2018, from {result.samples:,} samples and {result.variants:,} autosomal variants."
     ]
-    if steps := [f"{c.removed:,} {c.unit} ({c.step})" for c in result.counts]:
+    if steps := list(map(str, result.counts)):
         sentences.append(f"Filters removed {'; '.join(steps)}.")
     if settings["grm_cutoff"] is None:
         sentences.append("Relatives were kept.")

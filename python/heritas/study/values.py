@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heritas.arrays import Floats
-from heritas.errors import InputError, listed
+from heritas.errors import InputError, counted, listed
 from heritas.io.cells import MISSING, PLINK_NO_CATEGORY, as_numbers, as_text
 from heritas.io.frames import SampleTable
 
@@ -51,7 +51,7 @@ def numeric_column(
     if not (count := int(coded[table.positions[table.positions >= 0]].sum())):
         return numbers, []
     code = PLINK_MISSING if missing_code is None else missing_code
-    return numbers, [f"{name}: {code} was read as missing for {count:,} sample{'s' * (count > 1)}."]
+    return numbers, [f"{name}: {code} was read as missing for {counted(count, 'samples')}."]
 
 
 def level_column(

@@ -190,7 +190,9 @@ class Heritability:
                 **{"trait": e.trait, "method": e.method, "n": f"{e.n:,}"},
                 **{"h2": format_share(e.h2), "SE": format_share(e.se)},
                 "Monte Carlo error": f"{e.monte_carlo_error:.2g}" if e.monte_carlo_error else "",
-                "95% interval": " to ".join(map(format_share, e.interval)),
+                "95% interval": " to ".join(map(format_share, e.interval)).replace(
+                    "NA to NA", "NA"
+                ),
                 "total (SE)": f"{format_share(e.total_h2)} ({format_share(e.total_se)})"
                 * math.isfinite(e.total_h2),
                 **{"p": format_p(e.log10_p), "scale": e.scale, "flags": ", ".join(e.flags)},

@@ -133,7 +133,11 @@ def method_names(
 def _split_options(options: dict[str, Any]) -> tuple[Settings, StudyOptions]:
     own = {item.name: options.pop(item.name) for item in fields(Settings) if item.name in options}
     if unknown := set(options) - set(StudyOptions.__annotations__):
-        raise TypeError(f"h2() got an unexpected keyword argument {min(unknown)!r}")
+        known = ["method", *StudyOptions.__annotations__, *(item.name for item in fields(Settings))]
+        raise TypeError(
+            f"h2() got an unexpected keyword argument {min(unknown)!r}. "
+            f"It takes {listed(known, 50)}."
+        )
     return Settings(**own), StudyOptions(**options)  # type: ignore[typeddict-item]
 
 
