@@ -11,6 +11,7 @@ import pandas as pd
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
+from heritas.display import as_html, as_plain_text
 from heritas.errors import InputError, listed
 from heritas.io.output import Destination, staged_outputs
 from heritas.io.sumstats_ssf import COLUMNS, file_labels, rsids, write_ssf
@@ -150,7 +151,10 @@ class Scan:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary().to_string(index=False), *self.all_notes()])
+        return as_plain_text([self.summary(), *self.all_notes()])
+
+    def _repr_html_(self) -> str:
+        return as_html([self.summary(), *self.all_notes()])
 
     @cached_property
     def _figures(self) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
+from heritas.display import as_html, as_plain_text
 from heritas.errors import InputError, listed
 from heritas.multivariate import tables
 from heritas.multivariate.estimates import Estimates, WithError
@@ -159,8 +160,10 @@ class GMatrix:
         return tables.record(self)
 
     def __repr__(self) -> str:
-        parts = tables.summary(self)
-        return "\n\n".join(p if isinstance(p, str) else p.to_string(index=False) for p in parts)
+        return as_plain_text(tables.summary(self), "\n\n")
+
+    def _repr_html_(self) -> str:
+        return as_html(tables.summary(self))
 
     @cached_property
     def _eigenpairs(self) -> tuple[Floats, Floats]:

@@ -49,6 +49,10 @@ class Grm:
     def __len__(self) -> int:
         return len(self.samples)
 
+    def __repr__(self) -> str:
+        source = f", from {self.variants:,} variants" if self.variants else ""
+        return f"<Grm {self.name}: {len(self):,} samples{source}>"
+
     @property
     def diagonal(self) -> Float32s:
         return self.values[np.cumsum(np.arange(1, len(self) + 1)) - 1]

@@ -93,6 +93,7 @@ def plot_pcs(pcs: Pca) -> Figure:
     scores = pcs.eigenvectors[:, :2].T
     samples.plot(*scores, ".", color=COLOURS[0], alpha=0.45, ms=4, mew=0, rasterized=True)
     samples.set(xlabel="PC1", ylabel="PC2")
+    samples.locator_params(axis="x", nbins=5)
     numbers = np.arange(1, len(pcs.eigenvalues) + 1)
     scree.plot(numbers, pcs.eigenvalues, "o-", color=COLOURS[0])
     scree.set(xlabel="PC", ylabel="Eigenvalue", xticks=numbers[:: 1 + len(numbers) // 12])

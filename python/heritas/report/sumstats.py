@@ -31,7 +31,9 @@ def correlation_plot(result: LdscResult) -> Figure:
     side = min(3.5 + 0.3 * len(names), 30)
     figure, (axis,) = new_figure(side + 1, side)
     colours = colormaps["RdBu_r"].with_extremes(bad=GREY)
-    figure.colorbar(axis.imshow(values, colours, vmin=-1, vmax=1), label="$r_g$", shrink=0.7)
+    # With a fixed aspect, the layout cuts the names short.
+    image = axis.imshow(values, colours, vmin=-1, vmax=1, aspect="auto")
+    figure.colorbar(image, label="$r_g$", shrink=0.7)
     axis.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axis.set_yticks(range(len(names)), names)
     axis.spines[:].set_visible(False)

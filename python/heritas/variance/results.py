@@ -9,6 +9,7 @@ import pandas as pd
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
+from heritas.display import as_html, as_plain_text
 from heritas.errors import InputError, listed
 from heritas.relatedness.matrix import Role
 from heritas.samples import Samples
@@ -121,6 +122,10 @@ class Estimate:
             record[name] = [asdict(item) for item in record[name]]
         return {**record, "p": self.p, "test": self.test and asdict(self.test), **details}
 
+    def _repr_html_(self) -> str:
+        alone = Heritability((self,))
+        return as_html([alone.summary(), alone.components_summary(), *self.notes])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Heritability:
@@ -144,7 +149,8 @@ class Heritability:
         for estimate in self:
             if key in (estimate.trait, (estimate.trait, estimate.method)):
                 return estimate
-        raise KeyError(key)
+        known = [f"{estimate.trait} ({estimate.method})" for estimate in self]
+        raise KeyError(f"There is no estimate for {key}, only {listed(known, 20)}.")
 
     @property
     def h2(self) -> float:
@@ -227,13 +233,10 @@ class Heritability:
         return [*self.notes, *(self._attributed(note, held) for note, held in holders.items())]
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary().to_string(index=False), *self.all_notes()])
+        return as_plain_text([self.summary(), *self.all_notes()])
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.all_notes())
-        return self.summary().to_html(index=False) + notes
+        return as_html([self.summary(), *self.all_notes()])
 
     def _attributed(self, note: str, holders: list[Estimate]) -> str:
         if len(holders) == len(self) or note.startswith(f"{holders[0].trait}: "):
