@@ -228,3 +228,26 @@ def test_the_command(tmp_path, flies, further, command):
     assert_allclose(rows["estimate"], record["heritabilities"])
     assert "<b>$x$" not in (tmp_path / "g.html").read_text()
     assert (tmp_path / "g.gmatrix.draws.tsv").exists() == bool(further)
+
+
+def test_a_table_without_a_header_is_named_as_in_other_commands(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table, grm = people()
+    table[["IID", *TRAITS]].to_csv("bare.txt", sep=" ", header=False, index=False)
+    grm.write("k")
+    command("gmatrix --pheno bare.txt --pheno-name 1,trait3 --grm k --rank-test none")
+    assert json.loads((tmp_path / "out.gmatrix.json").read_text())["traits"] == TRAITS[::2]
+
+
+def test_families_taken_as_lines_are_noted_and_other_terms_shown(flies):
+    chicks = flies.rename(columns={"line": "dam"})
+    assert "--relatives full-sibs" in str(fit(chicks, random="dam"))
+    result = fit(chicks, random="dam,block", relatives="full-sibs")
+    assert "--relatives" not in str(result)
+    assert "Share of block" in str(result)
+    assert f"{result.shares('block').estimate[0]:.3f} (" in str(result)
+
+
+def test_true_asks_for_the_usual_sampler(flies):
+    usual = fit(flies, traits="trait1", random="line", gibbs=Gibbs())
+    assert fit(flies, traits="trait1", random="line", gibbs=True).g == usual.g

@@ -17,8 +17,13 @@ sampling = partial(option, panel="Gibbs sampling")
 
 @dataclass
 class ModelOptions:
-    data: Annotated[str, model("A table with a row for each record.", metavar="FILE")]
-    traits: Annotated[str | None, model("By default, every other column.", metavar="A,B")] = None
+    data: Annotated[
+        str, model("A table with a row for each record.", "--data", "--pheno", metavar="FILE")
+    ]
+    traits: Annotated[
+        str | None,
+        model("By default, every other column.", "--traits", "--pheno-name", metavar="A,B"),
+    ] = None
     random: Annotated[str | None, model("Factors, such as line or sire/dam.", metavar="A,B")] = None
     fixed: Annotated[
         str | None, model("Such as sex,factor(block), or age@A for trait A alone.", metavar="A,B")

@@ -26,7 +26,7 @@ from heritas.samples import Samples
 
 
 def read_table(
-    path: PathLike, *, header: bool | None = None, text: Collection[str | int] = ()
+    path: PathLike, *, header: bool | None = None, text: Collection[str | int] = (), stem: str = "V"
 ) -> pd.DataFrame:
     """Read a table of phenotypes, covariates or other records.
 
@@ -37,6 +37,7 @@ def read_table(
     Args:
         header: Whether there is a header. By default that is judged from the first rows.
         text: Further columns to keep exactly as written, by name or position from 0.
+        stem: In place of V.
     """
     frame, layout = _read(path, header, text)
     if layout.names:
@@ -45,7 +46,7 @@ def read_table(
         ]
     else:
         ids = _guess_id_columns(frame)
-        values = [f"V{number + 1}" for number in range(frame.shape[1] - len(ids))]
+        values = [f"{stem}{number + 1}" for number in range(frame.shape[1] - len(ids))]
         frame.columns = pd.Index(["FID", "IID"][-len(ids) :] + values)
     kept = [place for place, name in enumerate(frame.columns) if name in text or place in text]
     return _tidy_text(frame, layout.decimal, verbatim=ids + kept)

@@ -1,5 +1,6 @@
 """`gmatrix`: the matrices of several traits, and the rank of the genetic one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Literal, get_args
@@ -24,6 +25,7 @@ from heritas.runtime import progress, using_threads
 from heritas.variance.terms import RelatednessLike
 
 MULTIPLIERS = {"lines": 1, "full-sibs": 2, "half-sibs": 4}
+FAMILY = re.compile("^(dam|mother|fam|fid$|litter|brood|sibship)", re.IGNORECASE)
 
 
 def gmatrix(
@@ -41,7 +43,7 @@ def gmatrix(
     genetic: str | None = None,
     relatives: Literal["lines", "full-sibs", "half-sibs"] | None = None,
     structure: Structure = "unstructured",
-    gibbs: Gibbs | None = None,
+    gibbs: Gibbs | bool | None = None,
     rank_test: RankMethod = "calibrated",
     alpha: float = 0.05,
     replicates: int | None = None,
@@ -67,7 +69,7 @@ def gmatrix(
             matrix. By default half-sibs if it is called sire, and otherwise lines.
         structure: "unstructured", "bounded" (no negative variance), "semidefinite", or the rank of
             a factor-analytic G.
-        gibbs: Sample the posterior with these settings, in place of REML.
+        gibbs: Sample the posterior with these settings, or True for the usual, in place of REML.
         rank_test: "calibrated" is Roy's root in a balanced design and otherwise a parametric
             bootstrap. "likelihood-ratio" and "sztepanacz-blows" are as in Sztepanacz and Blows
             (2017, Genetics 206:1271), and miss their level. "none" skips the test.
@@ -79,6 +81,7 @@ def gmatrix(
     1
     """
     _check_options(rank_test, alpha, replicates, seed, relatives)
+    gibbs = Gibbs() if gibbs is True else gibbs or None
     if gibbs and structure != "unstructured":
         raise InputError("--structure is for REML. A sampled matrix is always positive definite.")
     with using_threads(threads):
@@ -97,7 +100,7 @@ def gmatrix(
         count, units = len(records.traits), records.units
         check_structure(structure, count)
         own = _genetic_term(records, genetic, log.notes)
-        multiplier = _multiplier(records, own, relatives)
+        multiplier = _multiplier(records, own, relatives, log.notes)
         fitter, route = Fitter(count, len(records.terms), own), route_for(records)
         with progress("Fitting"):
             (fitted,) = fitter.fit([route.model], route.start[None], structure)
@@ -182,9 +185,15 @@ def _genetic_term(records: Records, named: str | None, notes: list[str]) -> int:
     return likely[0]
 
 
-def _multiplier(records: Records, genetic: int, relatives: str | None) -> int:
+def _multiplier(records: Records, genetic: int, relatives: str | None, notes: list[str]) -> int:
     term = records.terms[genetic]
     if relatives is not None and not term.is_factor:
         raise InputError(f"--relatives is for a factor, and {term.name} gives G directly.")
     is_sire = term.is_factor and plain_name(term.name) in SIRE_NAMES
+    if relatives is None and term.is_factor and FAMILY.search(term.name):
+        notes.append(
+            f"G is the matrix among the levels of {term.name}, as if they were lines or clones. If "
+            "they are families, give --relatives full-sibs or half-sibs, which make G and h2 two "
+            "or four times as large."
+        )
     return MULTIPLIERS[relatives or ("half-sibs" if is_sire else "lines")]

@@ -27,7 +27,10 @@ def open_records(
     if isinstance(data, Mapping):
         data = frame_of(data, "trait")
     if isinstance(data, str | os.PathLike):
-        origin, frame = os.fspath(data), read_table(data, text={*labels, id_column or ""})
+        origin, frame = (
+            os.fspath(data),
+            read_table(data, text={*labels, id_column or ""}, stem="trait"),
+        )
     elif isinstance(data, pd.DataFrame):
         has_ids = data.index.names != [None] or data.index.dtype.kind != "i"
         is_new = not set(data.index.names) & set(data.columns)

@@ -125,6 +125,7 @@ def description(result: "GMatrix") -> str:
 
 
 def trait_table(result: "GMatrix") -> pd.DataFrame:
+    others = [term for term in result.terms[:-1] if term != result.genetic]
     return pd.DataFrame(
         {
             "Trait": result.traits,
@@ -132,6 +133,7 @@ def trait_table(result: "GMatrix") -> pd.DataFrame:
             "Genetic variance": _text(np.diag(result.g)),
             "Phenotypic variance": _text(np.diag(result.phenotypic)),
             "h2 (SE)": _with_errors(*result.heritabilities, ".3f"),
+            **{f"Share of {t} (SE)": _with_errors(*result.shares(t), ".3f") for t in others},
         }
     )
 
