@@ -34,7 +34,8 @@ def gappy(flies):
 
 
 def people(traits=3, count=300):
-    (grm, root), rng = relatedness(), np.random.default_rng(3)
+    (terms, root), rng = relatedness(), np.random.default_rng(3)
+    grm = terms["grm"]
     values = root @ rng.normal(size=(300, traits)) + rng.normal(size=(300, traits))
     table = pd.DataFrame(values, columns=[f"trait{number + 1}" for number in range(traits)])
     return table.assign(IID=grm.samples.iid)[:count], grm
