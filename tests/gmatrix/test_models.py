@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 
 import heritas
 from heritas import InputError
 from heritas.multivariate import Gibbs, fit_many
+from heritas.report.gmatrix import gmatrix_page
 from heritas.simulation import line_design, simulate_design, simulate_half_sibs, simulate_lines
 from twins.designs import relatedness
 
@@ -252,3 +254,27 @@ def test_families_taken_as_lines_are_noted_and_other_terms_shown(flies):
 def test_true_asks_for_the_usual_sampler(flies):
     usual = fit(flies, traits="trait1", random="line", gibbs=Gibbs())
     assert fit(flies, traits="trait1", random="line", gibbs=True).g == usual.g
+
+
+@pytest.mark.parametrize("has_grm", [False, True])
+def test_fixed_effects_are_generalised_least_squares(gappy, has_grm):
+    table, grm = people(count=160)
+    data = gappy.assign(IID=table.IID, age=gappy.age + 1e6, trait2=gappy.trait2 * 1e4 + 1e7)
+    kinship = grm.to_numpy()[:160, :160] if has_grm else np.equal.outer(*[data.line.to_numpy()] * 2)
+    term = {"grm": grm} if has_grm else {"random": "line"}
+    result = fit(data, fixed="factor(block),age@trait2", fixed_effects=True, **term)
+
+    blocks = np.column_stack([np.ones(160), *(data.block == level for level in (2, 3, 4))])
+    design = block_diag(blocks, np.column_stack([blocks, gappy.age]), blocks)
+    values = data[TRAITS].to_numpy().T.ravel()
+    seen = ~np.isnan(values)
+    covariance = np.kron(result.g, kinship) + np.kron(result.residual, np.eye(160))
+    weighted = np.linalg.solve(covariance[np.ix_(seen, seen)], design[seen])
+    inverse, shift = np.linalg.inv(design[seen].T @ weighted), np.eye(13)
+    shift[4, 8] = -1e6
+    effects = result.fixed_effects
+    assert effects.effect[4:9].tolist() == ["intercept", "block=2", "block=3", "block=4", "age"]
+    assert_allclose(effects.estimate, shift @ inverse @ weighted.T @ values[seen], rtol=1e-5)
+    assert_allclose(effects.se, np.sqrt(np.diag(shift @ inverse @ shift.T)), rtol=1e-5)
+    assert_allclose(result.to_frame().query("term == 'fixed'").se, effects.se)
+    assert "block=4" in gmatrix_page(result)

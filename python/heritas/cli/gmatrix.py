@@ -28,6 +28,7 @@ class ModelOptions:
     fixed: Annotated[
         str | None, model("Such as sex,factor(block), or age@A for trait A alone.", metavar="A,B")
     ] = None
+    fixed_effects: Annotated[bool, model("Also report their estimates.", "--fixed-effects")] = False
     pedigree: Annotated[str | None, model("Individuals and their parents.", metavar="FILE")] = None
     grm: Annotated[str | None, model("One or several GRMs.", metavar="PREFIX,...")] = None
     mgrm: Annotated[str | None, model("A list of GRMs, one to a line.", metavar="FILE")] = None

@@ -11,6 +11,7 @@ from heritas.errors import InputError, listed
 from heritas.io.cells import plain_name
 from heritas.io.frames import TableLike
 from heritas.io.pedigree import SIRE_NAMES, PedigreeLike
+from heritas.multivariate.effects import estimate_effects
 from heritas.multivariate.estimates import Estimates
 from heritas.multivariate.fitting import Fitter, Structure, check_structure
 from heritas.multivariate.formula import Names
@@ -34,6 +35,7 @@ def gmatrix(
     traits: Names | None = None,
     random: Names | None = None,
     fixed: Names | Mapping[str, Names] | None = None,
+    fixed_effects: bool = False,
     pedigree: PedigreeLike | None = None,
     grm: RelatednessLike | None = None,
     id: str | None = None,
@@ -58,6 +60,7 @@ def gmatrix(
         random: Factors. "sire/dam" nests dams in sires, and "line:block" is an interaction.
         fixed: Covariates and factors: "age", "factor(block)" if its labels are numbers, or
             "age@weight" for one trait alone. A mapping gives each trait its own list.
+        fixed_effects: Also estimate those effects and the intercepts, as `result.fixed_effects`.
         pedigree: Individuals and their parents, for an animal model.
         grm: One or several GRMs, or genotypes.
         id: The column of IDs in the pedigree or GRM, if it is not plain. For repeated records,
@@ -85,7 +88,7 @@ def gmatrix(
     if gibbs and structure != "unstructured":
         raise InputError("--structure is for REML. A sampled matrix is always positive definite.")
     with using_threads(threads):
-        records, log = prepare_records(
+        records, unscaled, log = prepare_records(
             data,
             traits=traits,
             random=random,
@@ -150,6 +153,11 @@ def gmatrix(
                     and posterior.effective_sizes.min() > LEAST_EFFECTIVE_SIZE
                 ),
             )
+        if fixed_effects:
+            effects = estimate_effects(records, unscaled, result.estimates.parameters)
+            result = replace(result, fixed_effects=effects)
+            if effects["se"].isna().any():
+                log.notes.append("The fitted covariance is too near singular for fixed effects.")
         return replace(result, notes=(*log.notes, *notes_on(result, structure)))
 
 

@@ -31,8 +31,9 @@ class FixedEffects:
         """Records x traits: where one of the trait's covariates is missing."""
         return np.asarray(np.isnan(self.columns) @ self.applies)
 
-    def on(self, rows: Mask, is_seen: Mask, traits: Sequence[str]) -> "FixedEffects":
-        """Well scaled on some records, and without what is aliased where a trait `is_seen`."""
+    def on(self, rows: Mask, is_seen: Mask, traits: Sequence[str]) -> "tuple[FixedEffects, Floats]":
+        """Well scaled on some records, and without what is aliased where a trait `is_seen`; and
+        the same columns unscaled."""
         columns, applies = self.columns[rows], self.applies.copy()
         for column in columns.T:
             present = column[~np.isnan(column)]
@@ -55,7 +56,8 @@ class FixedEffects:
         is_used = applies.any(axis=1)
         columns = columns[:, is_used] / np.linalg.norm(columns[:, is_used], axis=0)
         notes = self.notes + [note] * bool(aliased)
-        return FixedEffects(list(names[is_used]), columns, applies[is_used], notes)
+        scaled = FixedEffects(list(names[is_used]), columns, applies[is_used], notes)
+        return scaled, self.columns[np.ix_(rows, is_used)]
 
 
 def read_fixed_effects(

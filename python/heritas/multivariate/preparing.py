@@ -14,6 +14,7 @@ from heritas.io.frames import SampleTable, TableLike
 from heritas.io.pedigree import Pedigree, PedigreeLike, read_pedigree
 from heritas.multivariate import formula
 from heritas.multivariate.checks import check_records, refuse_reused_dams
+from heritas.multivariate.effects import Unscaled
 from heritas.multivariate.fixed import read_fixed_effects
 from heritas.multivariate.formula import Names
 from heritas.multivariate.records import Records, Term
@@ -54,7 +55,7 @@ def prepare_records(
     covar: TableLike | None,
     qcovar: TableLike | None,
     missing_code: str | float | None,
-) -> tuple[Records, Log]:
+) -> tuple[Records, Unscaled, Log]:
     """The terms are the GRMs, then the pedigree, then the factors."""
     opened = [] if grm is None else open_relatedness(grm)
     grms = opened if isinstance(opened, list) else [build_grm(opened).without_counts()]
@@ -96,7 +97,7 @@ def prepare_records(
     is_usable = _varying(values, names, log)
     names, values = list(np.compress(is_usable, np.array(names, object))), values[:, is_usable]
     design = replace(design, applies=design.applies[:, is_usable])
-    design = design.on(rows, ~np.isnan(values), names)
+    design, unscaled = design.on(rows, ~np.isnan(values), names)
     log.notes += design.notes
 
     terms = [Term(name, pd.factorize(levels[rows])[0]) for name, levels in codes.items()]
@@ -109,7 +110,7 @@ def prepare_records(
         )
     records = Records.of(tuple(names), values, design.columns, design.applies, tuple(terms))
     check_records(records, np.nanstd(values, axis=0))
-    return records, log
+    return records, Unscaled(design.names, unscaled, values), log
 
 
 def _read_traits(

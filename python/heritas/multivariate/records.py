@@ -46,6 +46,12 @@ class Term:
             rows += [r[: start + i + 1].astype(np.float32) for i, r in enumerate(block.T)]
         return np.concatenate(rows)
 
+    def multiply(self, block: Floats) -> Floats:
+        """The records' relationships times a block with a row for each."""
+        if self.grm is None:
+            return self.sparse.multiply(block)
+        return _core.packed_multiply(self.packed, block)
+
     @cached_property
     def scale(self) -> float:
         """The variance among the records for a unit of the term's own: tr(CKC) / (n - 1)."""

@@ -50,6 +50,8 @@ class GMatrix:
     counts: tuple[FilterCount, ...] = ()
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    fixed_effects: pd.DataFrame | None = None
+    """If they were asked for: trait, effect, estimate and se."""
 
     def weights(self, name: str) -> Floats:
         """The weights on the terms of one of them, or else of "G" or "phenotypic"."""

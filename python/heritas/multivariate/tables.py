@@ -10,7 +10,7 @@ from heritas.arrays import Floats
 if TYPE_CHECKING:
     from heritas.multivariate.results import GMatrix
 
-MOST_PRINTED_TRAITS = 8
+MOST_PRINTED_TRAITS, MOST_PRINTED_EFFECTS = 8, 40
 TEST_NAMES = {
     "roy": "Roy's largest root",
     "bootstrap": "a parametric bootstrap",
@@ -20,7 +20,7 @@ TEST_NAMES = {
 
 
 def record(result: "GMatrix") -> dict[str, Any]:
-    test, posterior = result.rank_test, result.posterior
+    test, posterior, effects = result.rank_test, result.posterior, result.fixed_effects
     h2, rg = result.heritabilities, result.genetic_correlations
     plain = ["traits", "n", "trait_counts", "genetic", "multiplier", "structure", "route"]
     plain += ["log_likelihood", "iterations", "converged", "counts", "notes", "settings"]
@@ -36,6 +36,7 @@ def record(result: "GMatrix") -> dict[str, Any]:
         "eigenvalues": result.eigenvalues,
         "eigenvalue_intervals": result.eigenvalue_intervals.T,
         "eigenvectors": result.eigenvectors.T,
+        "fixed_effects": None if effects is None else effects.to_dict("records"),
         "rank": result.rank,
         "rank_test": test
         and {
@@ -88,6 +89,8 @@ def tidy_frame(result: "GMatrix") -> pd.DataFrame:
     )
     loadings = {"trait": np.tile(traits, len(traits)), "other": numbers.repeat(len(traits))}
     add("eigenvector", result.genetic, **loadings, estimate=result.eigenvectors.T.ravel())
+    if result.fixed_effects is not None:
+        add("fixed_effect", "fixed", **result.fixed_effects.rename(columns={"effect": "other"}))
     return pd.concat([part for part in parts if len(part)], ignore_index=True)
 
 
@@ -138,6 +141,13 @@ def trait_table(result: "GMatrix") -> pd.DataFrame:
     )
 
 
+def effect_table(effects: pd.DataFrame) -> pd.DataFrame:
+    cells = _with_errors(effects["estimate"].to_numpy(), effects["se"].to_numpy(), ".4g")
+    return pd.DataFrame(
+        {"Trait": effects["trait"], "Fixed effect": effects["effect"], "Estimate (SE)": cells}
+    )
+
+
 def matrix_table(
     result: "GMatrix", title: str, estimate: Floats, se: Floats, form: str
 ) -> pd.DataFrame:
@@ -168,6 +178,8 @@ def summary(result: "GMatrix") -> list[str | pd.DataFrame]:
     if 1 < len(result.traits) <= MOST_PRINTED_TRAITS:
         parts.append(matrix_table(result, "G (SE)", *result.matrix("G"), ".4g"))
         parts.append(matrix_table(result, "rg (SE)", *result.genetic_correlations, ".3f"))
+    if result.fixed_effects is not None and len(result.fixed_effects) <= MOST_PRINTED_EFFECTS:
+        parts.append(effect_table(result.fixed_effects))
     return [*parts, dimension_table(result), headline(result), *result.notes]
 
 

@@ -24,6 +24,7 @@ def gmatrix_page(result: GMatrix, *, command: str = "") -> str:
         matrices={
             name: tables.matrix_table(result, "", *result.matrix(name), ".4g") for name in names
         },
+        effects=None if result.fixed_effects is None else tables.effect_table(result.fixed_effects),
         figures=figures(result),
         command=command,
     )
