@@ -45,11 +45,11 @@ def test_a_shift_between_close_populations_is_found():
     assert found["any"] > 0.85, found
 
 
-def test_a_batch_effect_is_found():
-    clean = simulate_genotypes(1000, 20_000, ld=0, **COMMON)
+def test_a_batch_effect_is_found_beneath_ld():
+    clean = simulate_genotypes(1000, 10_000, ld=0.9, **COMMON)
     genotypes, batch = with_batch_effect(clean)
-    traits = simulate_traits(clean, h2=0.42, traits=300).to_numpy()[:, 2:].astype(float)
-    found = rates(genotypes, 0.95**0.5 * traits + 0.05**0.5 * batch[:, None])
+    traits = simulate_traits(clean, h2=0.42, traits=100).to_numpy()[:, 2:].astype(float)
+    found = rates(genotypes, 0.95**0.5 * traits + 0.05**0.5 * batch[:, None], 239)
     assert found["top_pc"] > 0.85, found
     assert found["any"] > 0.85, found
 

@@ -7,7 +7,9 @@ import heritas
 from heritas import _core
 from heritas.diagnostics.contrasts import Contrasts
 from heritas.diagnostics.profile import fit_profiles
+from heritas.diagnostics.whitening import whitened_grm
 from heritas.relatedness.operator import GrmOperator
+from heritas.simulation import simulate_genotypes
 from twins.diagnostics import power_of_covariance
 
 SEEDS = st.integers(0, 2**31)
@@ -53,3 +55,11 @@ def test_profiles_find_the_maximum_of_the_likelihood(seed, h2):
 
     best = minimize_scalar(cost, bounds=(-0.05, 0.999), options={"xatol": 1e-8}).x
     assert abs(fit_profiles(nodes, squares[:, None]).h2[0] - best) < 1e-4
+
+
+@given(SEEDS, st.integers(20, 80), st.integers(20, 150))
+def test_the_whitened_grm_is_symmetric_and_semidefinite(isa, seed, samples, variants):
+    genotypes = simulate_genotypes(samples, variants, maf=(0.3, 0.5), missing=0.02, seed=seed)
+    matrix = whitened_grm(genotypes, 0) @ np.eye(samples)
+    np.testing.assert_allclose(matrix, matrix.T, atol=5e-3)
+    assert np.linalg.eigvalsh(matrix)[0] > -0.02

@@ -53,11 +53,6 @@ class GenomeBlocks:
         return GrmOperator(self, diagonal, samples, "G", (), (), "additive", variants, *held)
 
 
-def whole_operator(genotypes: Genotypes, reserve: float) -> GrmOperator:
-    model = VariantModel.single(genotypes.shape[1])
-    return component_operators(genotypes, model, limbs=2, reserve=reserve)[0]
-
-
 def block_labels(variants: pd.DataFrame) -> tuple[Indices, tuple[str, ...], bool]:
     """Each variant's block, the blocks' names, and whether they are whole chromosomes."""
     codes, chromosomes = pd.factorize(variants["chromosome"])

@@ -52,12 +52,14 @@ class Contrasts:
         values, vectors, *_ = _core.leading_eigenpairs(self.core, count, AXIS_TOLERANCE, passes, 0)
         return Axes(values / self.scale, vectors)
 
-    def pruned_axes(self, pruned: GrmOperator, passes: int = AXIS_PASSES) -> Floats:
-        """The leading vectors of a GRM of pruned variants, on these contrasts.
+    def axes_of(self, other: GrmOperator, passes: int = AXIS_PASSES) -> Floats:
+        """The leading vectors of a GRM without LD, on these contrasts.
 
         Those of A itself may be single regions of LD, where one causal locus would pass for bias.
         """
-        return Contrasts(pruned, self.basis).leading_axes(passes).vectors
+        vectors = self.project(Contrasts(other, self.basis).leading_axes(passes).vectors)
+        # In a GRM of low rank, some of them may be fixed effects.
+        return vectors[:, np.linalg.norm(vectors, axis=0) > 0.9]
 
     def expand(self, blocks: list[Floats], h2: float, tolerance: float) -> list["Expansion"]:
         """A Lanczos run from each block, long enough to solve V for any heritability up to `h2`."""

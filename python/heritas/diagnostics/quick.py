@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from heritas.arrays import Floats
-from heritas.diagnostics.blocks import whole_operator
 from heritas.diagnostics.checks import LEVEL, Check, verdict_p
 from heritas.diagnostics.contrasts import Contrasts
 from heritas.genotypes import Genotypes
-from heritas.relatedness import Grm
+from heritas.relatedness import Grm, VariantModel
 from heritas.relatedness.operator import on_rows
+from heritas.relatedness.shards import component_operators
 from heritas.study import Design, Study
 from heritas.variance import Estimate
 from heritas.variance.exact import groups_by_rows
@@ -99,8 +99,9 @@ def _along_axes(
     contrasts = Contrasts(
         on_rows(grm, rows), Basis.of(study.covariates, rows, designs[0].columns).q
     )
-    operator = whole_operator(pruned, 2 * grm.values.nbytes)
-    vectors = contrasts.pruned_axes(on_rows(operator, rows), AXIS_PASSES)
+    model = VariantModel.single(pruned.shape[1])
+    (operator,) = component_operators(pruned, model, limbs=2, reserve=2 * grm.values.nbytes)
+    vectors = contrasts.axes_of(on_rows(operator, rows), AXIS_PASSES)
     values = (vectors * contrasts.core.multiply(vectors)).sum(axis=0)
     for design in designs:
         *genetic, residual = (component.variance for component in fits[design.trait].components)

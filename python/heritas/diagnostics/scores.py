@@ -3,7 +3,7 @@
 With V the fitted covariance, q = V^-1 y is scaled so that y'q is the number of contrasts, and
 
     inflation       sum over blocks k != l of (E_k q)'(E_l q), E_k a block's GRM less its diagonal
-    top_pc          max over the leading axes u of pruned variants of (u'q)^2 / u'V^-1 u
+    top_pc          max over the leading axes u of the whitened GRM of (u'q)^2 / u'V^-1 u
     relatives       q'Rq, with R_ij = 1 for close relatives
     heterogeneity   max over blocks of |q'A_k q|, standardised
 
@@ -53,9 +53,9 @@ class ScoreTests:
 
     contrasts: Contrasts
     rows: Indices
-    """The samples, as positions in `blocks`, `pruned` and `pairs`."""
+    """The samples, as positions in `blocks`, `whitened` and `pairs`."""
     blocks: GenomeBlocks
-    pruned: GrmOperator
+    whitened: GrmOperator
     pairs: RelatedPairs | None
     """None if they are too many to list."""
     draws: int
@@ -91,7 +91,7 @@ class ScoreTests:
 
     @cached_property
     def _axes(self) -> Floats:
-        return self.contrasts.pruned_axes(on_rows(self.pruned, self.rows))
+        return self.contrasts.axes_of(on_rows(self.whitened, self.rows))
 
     @cached_property
     def _expanded_axes(self) -> Expansion:

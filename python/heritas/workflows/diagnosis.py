@@ -8,7 +8,7 @@ import numpy as np
 
 from heritas.arrays import Floats, Indices
 from heritas.diagnostics import Check, Diagnosis, PaperAnalyses, Spectrum, TraitDiagnosis
-from heritas.diagnostics.blocks import GenomeBlocks, whole_operator
+from heritas.diagnostics.blocks import GenomeBlocks
 from heritas.diagnostics.contrasts import Contrasts
 from heritas.diagnostics.experiment import Experiment
 from heritas.diagnostics.findings import findings_of, remarks_on, spectrum_remarks
@@ -17,6 +17,7 @@ from heritas.diagnostics.resampling import resample, saturation
 from heritas.diagnostics.scores import CLOSE, ScoreTests, blank_checks, default_draws, null_bytes
 from heritas.diagnostics.sensitivity import denoised, noise_sensitivity
 from heritas.diagnostics.spectrum import describe_spectrum
+from heritas.diagnostics.whitening import whitened_grm
 from heritas.errors import InputError
 from heritas.genotypes import GenotypesLike, open_genotypes
 from heritas.genotypes.filters import require_between
@@ -185,9 +186,9 @@ def _test(
     reserve = null_bytes(panel.genotypes.shape[0])
     with setting_aside(panel.held_bytes):
         blocks = GenomeBlocks.of(panel.common, reserve)
-        pruned = whole_operator(panel.pruned, reserve + blocks.whole().kept_bytes)
+        whitened = whitened_grm(panel.common, reserve + blocks.whole().kept_bytes)
     tests_on = partial(
-        ScoreTests, blocks=blocks, pruned=pruned, pairs=pairs, draws=draws, seed=settings.seed
+        ScoreTests, blocks=blocks, whitened=whitened, pairs=pairs, draws=draws, seed=settings.seed
     )
     grm = panel.common_grm if panel.is_stored else blocks.whole()
     fits: list[dict[str, Estimate]] = []
