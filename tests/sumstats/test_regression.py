@@ -139,3 +139,9 @@ def test_bad_options(command, folder, tmp_path, words):
     inputs = "--sumstats", folder / "scan.a.tsv", "--ref-ld", folder / "ld"
     assert command(["ldsc", *inputs, *words.split()], 2, out=tmp_path / "x").startswith("Error: ")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_note_says_that_h2_leaves_out_rare_variants(scan, scores):
+    (note,) = heritas.ldsc(scan, scores).notes
+    assert f"the {(scores.maf > 0.05 + 1e-12).sum():,} variants with MAF above 5%, of 5,000" in note
+    assert not heritas.ldsc(scan, scores, include_rare=True).notes

@@ -17,6 +17,8 @@ from heritas.sumstats.results import Correlation, LdscEstimate, LdscResult
 from heritas.sumstats.studies import PerTrait, SumstatsLike, for_each_trait, study_readers
 from heritas.variance.greml import require_an_estimate
 
+NEARLY_ALL = 0.9
+
 
 def ldsc(
     sumstats: SumstatsLike,
@@ -118,9 +120,13 @@ def ldsc(
 
         correlations = tuple(in_parallel(correlate, pairs))
     record = asdict(settings) | asdict(limits) | {"include_rare": include_rare}
-    return LdscResult(
-        tuple(estimates), record, (), reference.notes, correlations, traits, reference
-    )
+    notes, counted = reference.notes, reference.partition.variants
+    if not include_rare and counted < NEARLY_ALL * len(reference):
+        notes += (
+            f"h2 is that of the {counted:,.0f} variants with MAF above 5%, of {len(reference):,} "
+            "with LD scores. --include-rare counts them all.",
+        )
+    return LdscResult(tuple(estimates), record, (), notes, correlations, traits, reference)
 
 
 def _blank(trait: Matched, prevalence: float | None, fraction: float | None) -> LdscEstimate:
