@@ -5,11 +5,11 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from typer.testing import CliRunner
 
 from heritas import _core
-from heritas.cli.app import application
+from heritas.cli.app import app
 
 settings.register_profile(
     "seeded",
@@ -46,9 +46,7 @@ def command():
 
     def run(words, status=0, out="out"):
         words = words.split() if isinstance(words, str) else list(map(str, words))
-        result = CliRunner().invoke(
-            application(words), [*words, "--out", str(out)] if out else words
-        )
+        result = CliRunner().invoke(app, [*words, "--out", str(out)] if out else words)
         assert result.exit_code == status, result.output or result.exception
         return result.output
 

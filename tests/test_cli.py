@@ -97,9 +97,9 @@ def test_bad_input_is_named_and_writes_nothing(command, genotypes, tmp_path, wor
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, heritas.cli.app as a; a.application()\n"
+    code = "import sys, heritas.cli.app as a; a.app(['-h'], standalone_mode=False)\n"
     code += "print({'numpy', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\nset()\n")
 
 
 def test_ctrl_c_stops_the_work_and_keeps_earlier_outputs(genotypes, tmp_path):

@@ -5,7 +5,6 @@ Modules here import the library inside their functions, so that `--help` never l
 
 import gc
 import os
-import sys
 
 
 def main() -> None:
@@ -13,9 +12,9 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
-    from heritas.cli.app import application
+    from heritas.cli.app import app
 
     try:
-        application(sys.argv[1:])()
+        app(prog_name="heritas")
     finally:
         gc.freeze()

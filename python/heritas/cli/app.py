@@ -1,12 +1,9 @@
 """The list of commands."""
 
-from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
-import heritas
 from heritas.cli.command import as_command
 
 COMMANDS = (
@@ -17,27 +14,26 @@ COMMANDS = (
 HOMES = dict.fromkeys(("prune", "thin", "weights"), "ldscore")
 
 
-def application(words: Sequence[str] = ()) -> typer.Typer:
-    """With only the command that `words` begin with, if they do: the rest would slow its start."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
-    for name in [name for name in COMMANDS if name in words[:1]] or COMMANDS:
-        function = getattr(import_module(f"heritas.cli.{HOMES.get(name, name)}"), name)
-        # Stray words are let through, so that the command can say what to write instead.
-        lenient = {"allow_extra_args": True}
-        app.command(no_args_is_help=name != "demo", context_settings=lenient)(as_command(function))
-    return app
+class Commands(click.Group):
+    """A command is loaded only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"There is no command {cmd_name}. Choose from {', '.join(COMMANDS)}.")
+        module = import_module(f"heritas.cli.{HOMES.get(cmd_name, cmd_name)}")
+        command = as_command(getattr(module, cmd_name))
+        command.no_args_is_help = cmd_name != "demo"
+        return command
 
 
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"heritas {heritas.__version__}")
-        raise typer.Exit
-
-
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
-) -> None:
+@click.group(
+    "heritas",
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="heritas", message="heritas %(version)s")
+def app() -> None:
     """SNP heritability and genetic covariance matrices. Try `heritas demo` first."""

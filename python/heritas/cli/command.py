@@ -8,13 +8,10 @@ import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from heritas.cli import repeats
+from heritas.cli.options import Command, Option, option
 from heritas.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -22,10 +19,6 @@ if TYPE_CHECKING:
 
 BAD_INPUT, INTERRUPTED = 2, 130
 REPORT_MARK = re.compile(rb"<!-- heritas (\w+) -->\s*$")
-
-
-def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, metavar=metavar)
 
 
 def comma_list(text: str | None) -> list[str] | None:
@@ -96,8 +89,8 @@ class Run:
         self.shown += shown
 
 
-def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """`function(run, ...)` for Typer: each dataclass parameter becomes its fields' options."""
+def as_command(function: Callable[..., None]) -> Command:
+    """`function(run, ...)`, in which each dataclass parameter becomes its fields' options."""
     _, *own = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {
         p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)
@@ -105,20 +98,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in own if p.name not in groups]
     for group in *groups.values(), RunOptions:
         parameters += inspect.signature(group).parameters.values()
-    for parameter in parameters:
-        kind, details = get_args(parameter.annotation)
-        if kind is bool:  # The help would show <bool>, as if a flag took a value.
-            details.metavar = ""
-    collected = list(filter(repeats.is_collected, parameters))
 
-    @wraps(function, assigned=("__name__", "__doc__"))
-    def command(context: typer.Context, **values: Any) -> None:
-        try:
-            repeats.refuse_stray(context.args, values)
-            values |= {p.name: repeats.settle(p, values[p.name]) for p in collected}
-        except InputError as error:
-            _stop(f"Error: {error}", BAD_INPUT)
-        settings = {name: value for name, value in values.items() if value is not None}
+    def command(**values: Any) -> None:
+        settings = {p.name: values[p.name] for p in parameters if values[p.name] is not None}
 
         def take(group: Any) -> Any:
             return group(**{item.name: values.pop(item.name) for item in dataclasses.fields(group)})
@@ -126,12 +108,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         options, taken = take(RunOptions), {name: take(group) for name, group in groups.items()}
         _execute(function.__name__, options, settings, lambda run: function(run, **taken, **values))
 
-    flat = [inspect.signature(command, follow_wrapped=False).parameters["context"]]
-    flat += [repeats.collecting(p) if p in collected else p for p in parameters]
-    flat = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in flat]
-    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    command.__annotations__ = {p.name: p.annotation for p in flat}
-    return command
+    flags: list[Any] = [*map(Option, parameters)]
+    text = function.__doc__
+    return Command(function.__name__, callback=command, params=flags, help=text, short_help=text)
 
 
 def _execute(
@@ -175,4 +154,4 @@ def _execute(
 
 def _stop(message: str, status: int) -> None:
     print(message, file=sys.stderr)
-    raise typer.Exit(status)
+    sys.exit(status)

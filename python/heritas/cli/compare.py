@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from heritas.cli.command import Run, option
+from heritas.cli.command import Run
 from heritas.cli.h2 import MethodOptions, NoQc, chosen_qc
 from heritas.cli.inputs import GenotypeOptions
+from heritas.cli.options import option
 from heritas.cli.simulate import TraitOptions, trait
 
 

@@ -3,9 +3,10 @@
 from functools import partial
 from typing import Annotated, Literal
 
-from heritas.cli.command import Run, comma_list, option
+from heritas.cli.command import Run, comma_list
 from heritas.cli.h2 import NoQc, chosen_qc, number_or_word
 from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions
+from heritas.cli.options import option
 
 test = partial(option, panel="Tests")
 paper = partial(option, panel="The analyses of Kumar et al.")

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from heritas.cli.command import Run, option
+from heritas.cli.command import Run
+from heritas.cli.options import option
 
 if TYPE_CHECKING:
     from heritas.variance import Heritability

@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from heritas.cli.command import Run, option
+from heritas.cli.command import Run
 from heritas.cli.inputs import GenotypeOptions, GrmOptions
+from heritas.cli.options import option
 from heritas.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from heritas.cli.command import Run, option
+from heritas.cli.command import Run
 from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions
+from heritas.cli.options import option
 
 
 def gwas(

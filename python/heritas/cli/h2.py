@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from heritas.cli.command import Run, comma_list, option
+from heritas.cli.command import Run, comma_list
 from heritas.cli.estimates import WriteSamples, report_estimates
 from heritas.cli.inputs import GenotypeOptions, PhenotypeOptions, RandomOption
+from heritas.cli.options import option
 
 if TYPE_CHECKING:
     from heritas.workflows import Analysis

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from heritas.cli.command import comma_list, option
+from heritas.cli.command import comma_list
+from heritas.cli.options import option
 from heritas.errors import InputError
 
 if TYPE_CHECKING:

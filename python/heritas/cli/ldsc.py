@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from heritas.cli.command import Run, comma_list, option
+from heritas.cli.command import Run, comma_list
 from heritas.cli.estimates import report_estimates
+from heritas.cli.options import option
 from heritas.errors import InputError, listed
 
 if TYPE_CHECKING:

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from heritas.cli.command import Run, option
+from heritas.cli.command import Run
 from heritas.cli.inputs import GenotypeOptions, GrmOptions, SeedOption
+from heritas.cli.options import option
 from heritas.errors import InputError
 
 

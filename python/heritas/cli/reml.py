@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from heritas.cli.command import Run, comma_list, option
+from heritas.cli.command import Run, comma_list
 from heritas.cli.estimates import WriteSamples, report_estimates
 from heritas.cli.inputs import (
     ComponentsOption,
@@ -12,6 +12,7 @@ from heritas.cli.inputs import (
     RandomOption,
     SeedOption,
 )
+from heritas.cli.options import option
 
 
 def reml(

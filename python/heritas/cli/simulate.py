@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from heritas.cli.command import Run, comma_list, option
+from heritas.cli.command import Run, comma_list
 from heritas.cli.inputs import GenotypeOptions, SeedOption
+from heritas.cli.options import option
 from heritas.errors import InputError
 
 cohort = partial(option, panel="Simulated genotypes")
