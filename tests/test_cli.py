@@ -103,10 +103,10 @@ def test_help_loads_no_heavy_library():
 
 
 def test_ctrl_c_stops_the_work_and_keeps_earlier_outputs(genotypes, tmp_path):
-    (tmp_path / "out.hsq").write_text("earlier")
-    noise = np.random.default_rng(0).integers(9, size=(300, 8000))
-    pd.DataFrame(noise, genotypes.samples.iid).to_csv("many", header=False)
-    words = ["reml", "--bfile", "c", "--pheno", "many", "--out", "out"]
+    (tmp_path / "out.html").write_text("earlier")
+    pd.read_csv("c.csv").assign(line=np.arange(300) // 5).to_csv("lines.csv", index=False)
+    words = ["gmatrix", "--data", "lines.csv", "--traits", "trait1,trait2", "--random", "line"]
+    words += ["--gibbs", "--iterations", "100000000", "--thin", "100000", "--out", "out"]
     with subprocess.Popen([*HERITAS, *words], stderr=subprocess.PIPE, text=True) as process:
         while not [*tmp_path.glob(".out.*")] and process.poll() is None:
             time.sleep(0.02)
