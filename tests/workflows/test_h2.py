@@ -246,3 +246,10 @@ def test_mice_are_families_even_on_three_chromosomes(reference):
     assert heritas.h2(
         mice.select_samples(np.arange(400)), folder / "mouse.phen", traits=1
     ).is_families
+
+
+def test_unrelated_inbred_lines_are_not_taken_for_families():
+    lines = simulate_genotypes(150, 3000, maf=(0.1, 0.5), ld=0, inbred=True, seed=4)
+    result = heritas.h2(lines, simulate_traits(lines, h2=0.5), method="sc")
+    assert not result.is_families
+    assert result.samples > 140

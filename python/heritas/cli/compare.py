@@ -68,5 +68,4 @@ def compare(
             write_tsv(table, run.out.path(f".compare{stem}.tsv"))
         page = comparison_page(result, command=run.command_line)
         run.out.path(".html").write_text(page, encoding="utf-8")
-    shown = counts_text(result.counts), result.tagging_summary(), result.summary()
-    run.report(result.to_dict(), *shown, *result.notes)
+    run.report(result.to_dict(), counts_text(result.counts), result.summary(), *result.notes)

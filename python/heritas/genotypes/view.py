@@ -38,6 +38,11 @@ class VariantSummary:
     def maf(self) -> Floats:
         return np.minimum(self.frequency, 1 - self.frequency)
 
+    @property
+    def mean_diagonal(self) -> float:
+        """Of the GRM of these variants, which must all vary: about 1, or 2 for inbred lines."""
+        return float(np.mean(self.variance / (2 * self.frequency * (1 - self.frequency))))
+
     def __getitem__(self, chosen: Indices | Mask | slice) -> Self:
         return type(self)(self.called[chosen], self.frequency[chosen], self.variance[chosen])
 

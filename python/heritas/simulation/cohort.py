@@ -90,8 +90,13 @@ class Simulation:
 
     def __repr__(self) -> str:
         (samples, variants), traits = self.genotypes.shape, self.phenotypes.shape[1] - 2
+        shares = (("a population shift", "shift"), ("a shared environment", "shared_environment"))
+        further = [
+            f" and {label} of {self.settings[key]:g}" for label, key in shares if self.settings[key]
+        ]
+        model = f"h2 {self.settings['h2']:g}{''.join(further)}"
         return (
-            f"{traits:,} trait{'s' * (traits > 1)} with h2 {self.settings['h2']:g}, from "
+            f"{traits:,} trait{'s' * (traits > 1)} with {model}, from "
             f"{len(self.effects):,} of {variants:,} variants in {samples:,} samples."
         )
 

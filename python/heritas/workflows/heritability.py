@@ -112,7 +112,7 @@ def prepare_panels(
     relatives = settle_relatives(
         everyone.common_grm if everyone.is_stored else everyone.pruned,
         settings.grm_cutoff,
-        everyone.pruned.shape[1],
+        everyone.pruned,
         _worth(everyone.bare_study),
     )
     return *_panels(everyone, relatives), relatives, [*notes, *relatives.notes]

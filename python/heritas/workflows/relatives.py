@@ -39,20 +39,21 @@ class Relatives:
 
 
 def settle_relatives(
-    data: Grm | Genotypes, cutoff: Cutoff, independent: int, priority: Floats
+    data: Grm | Genotypes, cutoff: Cutoff, pruned: Genotypes, priority: Floats
 ) -> Relatives:
     """Leaves out relatives, unless the cutoff is "auto" and the sample proves to be families.
 
-    `independent` is the number of variants left by pruning, which sets the noise in the GRM. In
-    place of a stored GRM, `data` may be those variants.
+    The number of `pruned` variants sets the noise in the GRM, which inbreeding doubles. In place
+    of a stored GRM, `data` may be those variants.
     """
     samples = len(priority)
     everyone, notes = np.ones(samples, bool), []
     if cutoff is None or cutoff == "none":
         return Relatives(everyone, None, False)
 
-    # About one unrelated pair in the sample would pass this many SDs by chance.
-    chance, is_auto = NORMAL.inv_cdf(1 - 1 / (2 + comb(samples, 2))), cutoff == "auto"
+    # About one unrelated pair in the sample would pass this many of an outbred sample's SDs.
+    chance = NORMAL.inv_cdf(1 - 1 / (2 + comb(samples, 2))) * pruned.summary.mean_diagonal
+    independent, is_auto = pruned.shape[1], cutoff == "auto"
     if cutoff == "auto":
         cutoff = max(RECOMMENDED_CUTOFF, round(chance / sqrt(independent), 3))
         if cutoff > RECOMMENDED_CUTOFF:

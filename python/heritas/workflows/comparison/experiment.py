@@ -36,7 +36,7 @@ from heritas.workflows.quality import chosen_limits
 from heritas.workflows.settings import Settings
 from heritas.workflows.size import described_grms
 
-DEFAULT_CAUSAL = 1000
+DEFAULT_CAUSAL, FEW_REPLICATES = 1000, 20
 
 
 def compare(
@@ -103,6 +103,13 @@ def compare(
     order = {name: place for place, name in enumerate(chosen)}
     fits = fits.sort_values("architecture", key=lambda own: own.map(order), kind="stable")
     notes += [*groups.notes, *_fit_notes(fits)]
+    if replicates < FEW_REPLICATES:
+        notes.append(f"With under {FEW_REPLICATES} replicates, SD and coverage are only rough.")
+    if "sc" in names and (left_out := panel.genotypes.shape[1] - panel.common.shape[1]):
+        notes.append(
+            f"sc leaves out the {left_out:,} variants of MAF below {settings.common_maf:g}, so it "
+            "cannot see what they cause."
+        )
     notes += [f"{resumed:,} fits were taken from an earlier run."] * bool(resumed)
     return Comparison(
         fits.drop(columns=["components", "notes"]).reset_index(drop=True),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heritas.counts import FilterCount
+from heritas.display import as_html, as_plain_text
 from heritas.simulation import Architecture
 
 
@@ -44,6 +45,7 @@ class Comparison:
             {
                 **{"architecture": table["architecture"], "method": table["method"]},
                 "fits": table["fits"],
+                "true h2": _text(table["true_h2"], "g"),
                 "mean h2": _text(table["mean"]),
                 "bias (SE)": _text(table["bias"], "+.3f") + " (" + _text(table["bias_se"]) + ")",
                 **{"SD": _text(table["sd"]), "reported SE": _text(table["reported_se"])},
@@ -81,13 +83,10 @@ class Comparison:
         }
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary().to_string(index=False), *self.notes])
+        return as_plain_text([self.summary(), *self.notes])
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return self.summary().to_html(index=False) + notes
+        return as_html([self.summary(), *self.notes])
 
     @cached_property
     def _performance(self) -> pd.DataFrame:
