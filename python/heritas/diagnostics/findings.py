@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from heritas.diagnostics.checks import LEVEL, VERDICT_TESTS, Check, verdict_p
 from heritas.diagnostics.spectrum import Spectrum
-from heritas.errors import listed
 from heritas.variance import Estimate
 
 Checks = Mapping[str, Check]
@@ -39,7 +38,10 @@ def findings_of(
         if spectrum.permutation.count == 0:
             text += " But the genotypes show no structure, so it may be chance or a major locus."
         least = min(alarms[name] for name in names)
-        yield Finding(names, least, text, _structure_advice(with_pcs, plain, adjusted))
+        advice = _structure_advice(with_pcs, plain, adjusted)
+        if "relatives" in alarms:
+            advice = "Families can cause this, so deal with the relatives first."
+        yield Finding(names, least, text, advice)
     if "relatives" in alarms:
         yield Finding(
             ("relatives",),
@@ -61,7 +63,7 @@ def _structure_advice(with_pcs: Checks, plain: Estimate, adjusted: Estimate | No
             f"The PCs do not remove it, though {change} with them. Add batch or site as "
             "covariates, tighten quality control, or analyse each group on its own."
         )
-    return f"Use the estimate with PCs: the signal is then no longer significant, and {change}."
+    return f"Use the estimate with PCs. There is then no such finding, and {change}."
 
 
 def remarks_on(checks: Checks, with_pcs: Checks, findings: tuple[Finding, ...]) -> Iterator[str]:
@@ -80,12 +82,12 @@ def remarks_on(checks: Checks, with_pcs: Checks, findings: tuple[Finding, ...]) 
                 f"The {name} test hints at bias (p = {check.p:.2g}), but no more than chance "
                 "allows among several tests."
             )
-    if weak := [n for n, c in checks.items() if c.status == "low_power" and c.p > LEVEL]:
-        limits = (f"{name} {_percent(checks[name].detectable)}" for name in weak)
-        yield (
-            "There is too little power to rule out a large effect. The share of the variance that "
-            f"could go unseen is: {listed(list(limits))}."
-        )
+    for name, check in checks.items():
+        if check.status == "low_power":
+            yield (
+                f"The {name} test has too little power: it could miss an effect that explains "
+                f"{_percent(check.detectable)} of the variance."
+            )
     heterogeneity = best_heterogeneity(checks, with_pcs)
     if heterogeneity.p <= LEVEL:
         block, z = max(heterogeneity.details["z_by_block"].items(), key=lambda item: abs(item[1]))

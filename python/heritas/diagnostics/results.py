@@ -13,6 +13,7 @@ from heritas.diagnostics.instability import Instability
 from heritas.diagnostics.resampling import Resampling, SaturationPoint
 from heritas.diagnostics.sensitivity import DenoisedPoint, NoiseSensitivity
 from heritas.diagnostics.spectrum import Spectrum
+from heritas.display import as_html, as_plain_text
 from heritas.variance import Heritability
 
 
@@ -101,14 +102,13 @@ class Diagnosis(Heritability):
         }
 
     def __repr__(self) -> str:
-        tables = (table.to_string(index=False) for table in (self.summary(), self.tests_summary()))
-        return "\n\n".join([*tables, "\n".join(self.in_words() + self.all_notes())])
+        return as_plain_text(self._parts(), "\n\n")
 
     def _repr_html_(self) -> str:
-        from html import escape
+        return as_html(self._parts())
 
-        words = "".join(f"<p>{escape(line)}</p>" for line in self.in_words())
-        return words + self.tests_summary().to_html(index=False) + super()._repr_html_()
+    def _parts(self) -> list[str | pd.DataFrame]:
+        return [self.summary(), self.tests_summary(), *self.all_notes(), *self.in_words()]
 
 
 def _rounded(tests: pd.DataFrame) -> pd.DataFrame:

@@ -227,7 +227,7 @@ def blank_checks(reason: str) -> dict[str, Check]:
 def _check(name: str, scores: Floats, detectable: float, **details: Any) -> Check:
     """`scores` has the observed one, then the draws."""
     p = float((scores >= scores[0]).mean())
-    is_weak = detectable > USEFUL[name]
+    is_weak = detectable > USEFUL[name] and p > LEVEL
     return Check(
         float(scores[0]), p, "low_power" if is_weak else "tested", float(detectable), "", details
     )

@@ -85,7 +85,8 @@ def draw_traits(
     heterozygosity = means * (1 - means / 2)
     shares = heterozygosity ** (1 + architecture.causal_power)
     effects = _normals(rng, architecture.h2 / len(causal), len(causal), traits, architecture.rg)
-    effects /= np.sqrt(heterozygosity * shares.mean() / shares)[:, None]
+    inbreeding = view.summary.mean_diagonal or 1  # It doubles a variant's variance.
+    effects /= np.sqrt(inbreeding * heterozygosity * shares.mean() / shares)[:, None]
 
     batches = np.array_split(effects, max(1, min(worker_count(), traits)), axis=1)
     genetic = np.hstack(list(map_tasks(_genetic_values, view, batches)))

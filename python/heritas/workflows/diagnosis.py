@@ -213,11 +213,9 @@ def _test(
 
 def _close_pairs(panel: Panel) -> RelatedPairs | None:
     """Inbreeding doubles every entry of a GRM, and so the cutoff."""
-    summary = panel.common.summary
-    diagonal = np.mean(summary.variance / (2 * summary.frequency * (1 - summary.frequency)))
     data = panel.common_grm if panel.is_stored else thinned(panel.common, PAIRING_VARIANTS)
     try:
-        return related_pairs(data, CLOSE * float(diagonal))
+        return related_pairs(data, CLOSE * panel.common.summary.mean_diagonal)
     except TooManyPairsError:
         return None
 
