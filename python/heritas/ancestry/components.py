@@ -11,14 +11,18 @@ from heritas.arrays import Floats
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.genotypes.matrix import GenotypeMatrix
+from heritas.genotypes.view import BLOCK_BYTES
 from heritas.memory import INTERPRETER_BYTES, require_memory
 from heritas.relatedness.matrix import Grm
 from heritas.relatedness.model import VariantModel
-from heritas.relatedness.operator import GrmOperator, Watched, standardised_components
+from heritas.relatedness.operator import GrmOperator, Operator, Watched, standardised_components
+from heritas.relatedness.recipe import GrmRecipe, Room
 from heritas.runtime import progress, using_threads
 
 TOLERANCE = 1e-6
 MAX_PASSES = 2000
+# Up to here, building ZZ' takes less time than the passes over the genotypes that it saves.
+MOST_STORED = 2000
 
 
 def pca(
@@ -30,8 +34,8 @@ def pca(
 ) -> Pca:
     """Principal components (Patterson et al. 2006, PLoS Genet 2:e190), by block Lanczos.
 
-    Genotypes are multiplied as they are, so no GRM is built, and the result has loadings. They
-    are not pruned for LD. For GRM files, pass `read_grm(prefix)`.
+    Genotypes need no stored GRM, and give a result with loadings. They are not pruned for
+    LD. For GRM files, pass `read_grm(prefix)`.
 
     >>> import numpy as np
     >>> calls = np.array([[0, 0, 0, 1], [0, 0, 1, 0], [2, 2, 1, 2], [2, 2, 2, 1]])
@@ -55,8 +59,19 @@ def _from_genotypes(view: Genotypes, pcs: int) -> Pca:
     model = VariantModel.single(view.shape[1])
     (z,) = standardised_components(view, model, limbs=3, reserve=reserve).values()
     squares, called = z.sample_sums()
-    result = _decompose(GrmOperator.of_sums(z.core, squares, called, view, "G"), pcs)
+    is_wide = view.shape[0] <= min(MOST_STORED, view.shape[1] / 10)
+    products = _stored_products(view) if is_wide else z.core
+    result = _decompose(GrmOperator.of_sums(products, squares, called, view, "G"), pcs)
     return replace(result, loadings=_loadings(z, called, result))
+
+
+def _stored_products(view: Genotypes) -> Operator:
+    """ZZ', with missing calls at the mean as in the products of genotypes."""
+    samples, variants = view.shape
+    recipe = GrmRecipe(
+        view, view.summary.frequency, np.full(variants, float(variants)), "G", (), "ldak"
+    )
+    return _core.PackedSymmetric(recipe.rows(range(samples), Room(BLOCK_BYTES)).values)
 
 
 def _decompose(grm: GrmOperator, pcs: int) -> Pca:

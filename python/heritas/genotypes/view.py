@@ -185,7 +185,9 @@ class Genotypes:
         index = self.variant_index[chosen]
         count = FilterCount(step or "", "variants", self.shape[1] - len(index), len(index))
         view = replace(self, variant_index=index, counts=self.counts + (count,) * bool(step))
-        self._share_passes(view, chosen)
+        self._share_passes(
+            view, slice(None) if np.array_equal(index, self.variant_index) else chosen
+        )
         return view
 
     def variant_positions_in(self, wider: "Genotypes") -> Indices:

@@ -77,7 +77,8 @@ def write_ldscores(outputs: StagedOutputs, table: pd.DataFrame, m: Floats, m_5_5
 def write_variant_lists(outputs: StagedOutputs, stem: str, ids: pd.Series, kept: Mask) -> None:
     """The IDs that are kept, in `stem`.in, and the others in `stem`.out."""
     inside, outside = np.asarray(ids)[kept].tolist(), np.asarray(ids)[~kept].tolist()
-    _refuse_ambiguous(set(inside).intersection(outside))
+    fewer, more = sorted((inside, outside), key=len)
+    _refuse_ambiguous(set(fewer).intersection(more))
     _write_lines(outputs.path(f"{stem}.in"), inside)
     _write_lines(outputs.path(f"{stem}.out"), outside)
 
