@@ -87,6 +87,16 @@ def test_subsets_are_the_populations_by_falling_size(result):
     np.testing.assert_array_equal(result.subsets(3).subset, POPULATION)
 
 
+def test_few_samples_get_the_same_pcs_from_their_stored_products(calls, monkeypatch):
+    few = with_gaps(calls, 0.05)[::2]
+    stored = heritas.pca(few, pcs=2)
+    monkeypatch.setattr("heritas.ancestry.components.MOST_STORED", 0)
+    streamed = heritas.pca(few, pcs=2)
+    np.testing.assert_allclose(stored.eigenvalues, streamed.eigenvalues, rtol=2e-6)
+    np.testing.assert_allclose(stored.eigenvectors, streamed.eigenvectors, atol=2e-5)
+    assert not np.array_equal(stored.eigenvectors, streamed.eigenvectors)
+
+
 def test_projection_returns_the_samples_own_scores(calls, result):
     np.testing.assert_allclose(
         heritas.project(calls, result).scores, result.eigenvectors, atol=1e-5
