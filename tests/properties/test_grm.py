@@ -8,6 +8,7 @@ import heritas
 from heritas import _core
 from heritas.relatedness import Grm, VariantModel, component_grms, recipe
 from heritas.samples import Samples
+from heritas.simulation import simulate_genotypes
 from twins import relatedness as twin
 from twins.genotypes import random_calls
 
@@ -61,16 +62,18 @@ def test_many_windows_tiles_and_batches_of_missing_calls(isa, monkeypatch):
 
 @pytest.mark.skipif("avx512-popcount" not in _core.supported_isas(), reason="needs that CPU")
 @pytest.mark.parametrize(
-    ("variants", "missing", "power"), [(700, 0.1, 0), (60_000, 0, -1), (140_000, 0.02, -1)]
+    ("samples", "variants", "missing", "power"),
+    [(101, 700, 0.1, 0), (1001, 250_000, 0, -1), (3001, 128_000, 0.003, -1)],
 )
-def test_variants_that_share_their_weights(variants, missing, power):
-    calls = random_calls(np.random.default_rng(2), 101, variants, missing, 0.05)
-    calls[1] = calls[0]
-    result = heritas.grm(calls, power=power)
-    assert_matches(result, twin.grm(calls, power=power))
+def test_variants_that_share_their_weights(samples, variants, missing, power):
+    genotypes = simulate_genotypes(samples, variants, maf=(0.05, 0.5), missing=missing, seed=2)
+    result, last = heritas.grm(genotypes, power=power), np.arange(samples - 60, samples)
+    calls = genotypes.select_samples(last).dosages().T.astype(float)
+    expected = twin.grm(calls, power=power, frequency=genotypes.summary.frequency)
+    assert_matches(result.select_samples(last), expected)
     _core.use_isa("avx512")
     try:
-        by_int8 = heritas.grm(calls, power=power)
+        by_int8 = heritas.grm(genotypes, power=power)
     finally:
         _core.use_isa("avx512-popcount")
     assert power == 0 or not np.array_equal(by_int8.values, result.values)

@@ -17,6 +17,8 @@ constexpr Index chunk_groups = 240;
 constexpr double least_filling = 5.5;
 // The SD of the error in a diagonal entry, whose terms vary the most, over the mean of those.
 constexpr double error_budget = 1.9e-7;
+// Fewer samples save too little time to spend all of that budget.
+constexpr double many_samples = 4000;
 
 struct Lane {
   Index first, size;  // among the sorted variants
@@ -103,7 +105,8 @@ bool add_popcount_product(const Calls& calls, std::span<const WeightedVariant> v
   std::ranges::stable_sort(sorted, std::greater(), &WeightedVariant::weight);
   double total = 0;
   for (const WeightedVariant& variant : sorted) total += variant.weight * variant.variance;
-  const double allowed = std::pow(error_budget * total, 2) / share;
+  const double allowed =
+      std::pow(error_budget * total, 2) / share * std::min(1.0, calls.samples / many_samples);
 
   for (double tolerance = 2e-3; tolerance > 1e-6; tolerance *= 0.85) {
     const Plan plan = plan_lanes(sorted, tolerance);
