@@ -106,8 +106,12 @@ def test_ctrl_c_stops_the_work_and_keeps_earlier_outputs(genotypes, tmp_path):
     (tmp_path / "out.html").write_text("earlier")
     pd.read_csv("c.csv").assign(line=np.arange(300) // 5).to_csv("lines.csv", index=False)
     words = ["gmatrix", "--data", "lines.csv", "--traits", "trait1,trait2", "--random", "line"]
-    words += ["--gibbs", "--iterations", "100000000", "--thin", "100000", "--out", "out"]
-    with subprocess.Popen([*HERITAS, *words], stderr=subprocess.PIPE, text=True) as process:
+    words += ["--gibbs", "--iterations", "3000000", "--thin", "3000", "--out", "out"]
+    # A shell's background jobs inherit an order to ignore the signal.
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(
+        [*HERITAS, *words], stderr=subprocess.PIPE, text=True, **heeding
+    ) as process:
         while not [*tmp_path.glob(".out.*")] and process.poll() is None:
             time.sleep(0.02)
         time.sleep(1)
