@@ -62,6 +62,7 @@ void bind_genotype_matrix(py::module_& module) {
 
   py::class_<GenotypeMatrix, Operator, std::shared_ptr<GenotypeMatrix>>(module, "GenotypeMatrix")
       .def(py::init<Index, std::vector<Index>, GenotypeMatrix::Supplier, int>())
+      .def("refine", &GenotypeMatrix::refine)
       .def("transposed_times",
            [](const GenotypeMatrix& self, ConstView<double> block) {
              require(block.rows() == self.size(), "the block must have a row for each sample");

@@ -55,3 +55,11 @@ def test_jackknife_intervals_cover_and_hold_their_level(h2):
     assert 0.93 < (abs(parts.h2 - h2 / 4) < 1.96 * parts.se).mean() < 0.97
     if h2 == 0:
         assert 0.015 < (table.p < 0.05).mean() < 0.085
+
+
+def test_the_error_holds_where_v_is_nearly_singular():
+    few = simulate_genotypes(400, 100, ld=0)
+    trait = simulate_traits(few, h2=0.999)
+    fits = [heritas.reml(few, trait, solver="stochastic", seed=seed)[0] for seed in range(25)]
+    spread = np.std([fit.h2 for fit in fits], ddof=1)
+    assert 0.6 < spread / np.mean([fit.monte_carlo_error for fit in fits]) < 1.5

@@ -50,7 +50,8 @@ class GenomeBlocks:
         diagonal = self.shares @ np.array([grm.diagonal for grm in self.grms])
         held = sum(grm.kept_bytes for grm in self.grms), self.grms[0].passing_bytes
         samples, variants = self.grms[0].samples, len(self.labels)
-        return GrmOperator(self, diagonal, samples, "G", (), (), "additive", variants, *held)
+        finer = tuple(refine for grm in self.grms for refine in grm.refinements)
+        return GrmOperator(self, diagonal, samples, "G", (), (), "additive", variants, *held, finer)
 
 
 def block_labels(variants: pd.DataFrame) -> tuple[Indices, tuple[str, ...], bool]:

@@ -1,6 +1,6 @@
 """GRMs as solvers see them: a size and a product, whether or not the entries are ever stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
@@ -43,6 +43,8 @@ class GrmOperator:
     kept_bytes: int = 0
     passing_bytes: int = 0
     """Solvers leave room for these: the memory that it holds, and that it needs for a product."""
+    refinements: tuple[Callable[[], None], ...] = field(default=(), repr=False)
+    """If its products are rounded for speed, calling these makes them keep seven digits."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -60,7 +62,12 @@ class GrmOperator:
     @classmethod
     def of_genotypes(cls, z: GenotypeMatrix, name: str = "G") -> Self:
         operator = cls.of_sums(z.core, *z.sample_sums(), z.genotypes, name)
-        return replace(operator, kept_bytes=z.kept_bytes, passing_bytes=passing_bytes(z.genotypes))
+        return replace(
+            operator,
+            kept_bytes=z.kept_bytes,
+            passing_bytes=passing_bytes(z.genotypes),
+            refinements=(z.core.refine,),
+        )
 
     @classmethod
     def of_sums(

@@ -40,7 +40,9 @@ def component_operators(
         squares, called = sum(tasks.map(_sample_sums, places), np.zeros((2, view.shape[0])))
         products = _SumOfShards(view.shape[0], tasks, places)
         operator = GrmOperator.of_sums(products, squares, called, view, name)
-        operators.append(replace(operator, passing_bytes=passing_bytes(view)))
+        operators.append(
+            replace(operator, passing_bytes=passing_bytes(view), refinements=(products.refine,))
+        )
     return operators
 
 
@@ -65,16 +67,22 @@ class _Shard:
         return self._matrix
 
 
-@dataclass(frozen=True)
+@dataclass
 class _SumOfShards:
     """ZZ', added up in a fixed order."""
 
     size: int
     tasks: Tasks[list[_Shard]]
     places: range
+    is_refined: bool = False
+
+    def refine(self) -> None:
+        self.is_refined = True
 
     def multiply(self, block: Floats, /) -> Floats:
-        products = self.tasks.map(_multiply, ((place, block) for place in self.places))
+        products = self.tasks.map(
+            _multiply, ((place, block, self.is_refined) for place in self.places)
+        )
         return sum(products, np.zeros_like(block))
 
 
@@ -82,5 +90,8 @@ def _sample_sums(shards: list[_Shard], place: int) -> Floats:
     return np.array(shards[place].matrix.sample_sums())
 
 
-def _multiply(shards: list[_Shard], item: tuple[int, Floats]) -> Floats:
-    return shards[item[0]].matrix.multiply(item[1])
+def _multiply(shards: list[_Shard], item: tuple[int, Floats, bool]) -> Floats:
+    place, block, is_refined = item
+    if is_refined:
+        shards[place].matrix.core.refine()
+    return shards[place].matrix.multiply(block)

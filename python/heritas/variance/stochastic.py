@@ -24,6 +24,8 @@ PROMISED_ACCURACY = 0.1
 # Lanczos steps that memory must allow, and that it should if it can. Unrelated samples take 5-25.
 LEAST_STEPS, AMPLE_STEPS = 24, 60
 MOST_RUNS = 8
+# Where V is nearer singular than this, products of four digits add to the Monte Carlo error.
+LEAST_ROUGH_PIVOT = 0.01
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ def solve_stochastically(
     """Each trait's solution, in no set order; or its bare problem, if covariates explain it."""
     is_nested = len(tested) < len(grms)
     is_absent = [place in tested for place in range(len(grms) + 1)] if is_nested else []
+    refinements = [f for grm in grms if isinstance(grm, GrmOperator) for f in grm.refinements]
     for group in groups_by_rows(designs):
         basis = Basis.of(covariates, group[0].rows, group[0].columns)
         problems = [Problem(design, basis) for design in group]
@@ -137,7 +140,13 @@ def solve_stochastically(
         operators = [on_rows(grm, basis.rows) for grm in grms]
         for first in range(0, len(problems), at_once):
             some = problems[first : first + at_once]
-            fits, passes = _fit(operators, some, constrain, is_absent, seed, runs, dimensions)
+            task = operators, some, constrain, is_absent, seed, runs, dimensions
+            fits, passes = _fit(*task)
+            if refinements and min(fit.smallest_pivot for fit in fits) < LEAST_ROUGH_PIVOT:
+                while refinements:
+                    refinements.pop()()
+                fits, further = _fit(*task)
+                passes += further
             for problem, fit in zip(some, fits, strict=True):
                 null = fit.nested_log_likelihood if is_nested else problem.null_log_likelihood
                 yield StochasticSolution(problem, fit, null, "stochastic", seed, passes)

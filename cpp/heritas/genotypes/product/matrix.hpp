@@ -16,6 +16,9 @@ class GenotypeMatrix final : public Operator {
   // Block b holds the variants from edges[b] up to edges[b + 1].
   GenotypeMatrix(Index samples, std::vector<Index> edges, Supplier supplier, int limbs);
 
+  // Later products keep at least seven digits.
+  void refine() { m_limbs = std::max(m_limbs, 3); }
+
   Index size() const override { return m_samples; }
   Index variants() const { return m_edges.back(); }
 
