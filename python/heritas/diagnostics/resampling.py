@@ -8,8 +8,10 @@ from heritas.arrays import Floats, Indices
 from heritas.diagnostics.contrasts import Contrasts, spectral_mass
 from heritas.diagnostics.experiment import Compared, Experiment
 from heritas.diagnostics.profile import Fits, fit_profiles
-from heritas.relatedness import Grm, VariantModel, component_grms
+from heritas.genotypes.view import BLOCK_BYTES
+from heritas.relatedness import Grm
 from heritas.relatedness.operator import GrmOperator
+from heritas.relatedness.recipe import GrmRecipe, Room
 from heritas.runtime import in_parallel, progress, using_threads
 from heritas.variance.inference import Z_95
 
@@ -90,23 +92,27 @@ def fit_subsets(experiment: Experiment, subsets: list[Indices]) -> list[Fits]:
     """Every trait on each subset's GRM, by one Lanczos run from the traits and some probes."""
     traits, count, rng = experiment.traits, experiment.traits.shape[1], experiment.generator(3)
     h2 = float(experiment.fits.h2[0].clip(0.2, 0.9))
+    genotypes, samples = experiment.genotypes, range(len(traits))
+    frequency = genotypes.summary.frequency
 
-    def prepare(subset: Indices) -> tuple[Grm, Floats]:
-        model = VariantModel(np.sort(subset), 0 * subset, np.ones(len(subset)), ("G",))
-        (grm,) = component_grms(experiment.genotypes, model)
-        return grm, np.column_stack([traits, rng.choice([-1.0, 1.0], (len(traits), PROBES))])
-
-    def fit(prepared: tuple[Grm, Floats]) -> Fits:
-        grm, start = prepared
-        contrasts = Contrasts(GrmOperator.stored(grm), experiment.basis)
-        (run,) = contrasts.expand([start], h2, TOLERANCE)
+    # Each GRM is small, so a thread to each is quicker than all the threads on one.
+    def fit(task: tuple[Indices, Floats]) -> Fits:
+        subset, probes = task
+        recipe = GrmRecipe.of_component(
+            genotypes, "G", np.sort(subset), np.ones(len(subset)), frequency, "gcta"
+        )
+        values = recipe.rows(samples, Room(BLOCK_BYTES), keeps_counts=False).values
+        contrasts = Contrasts(GrmOperator.stored(Grm(values, genotypes.samples)), experiment.basis)
+        (run,) = contrasts.expand([np.column_stack([traits, probes])], h2, TOLERANCE)
         mass = spectral_mass(run.nodes, run.weights[:, count:], contrasts.count)
         return fit_profiles(run.nodes, run.weights[:, :count] ** 2, mass)
 
     fits = []
     with using_threads() as threads, progress("Subsets of variants", len(subsets)) as advance:
-        for first in range(0, len(subsets), threads):
-            batch = list(map(prepare, subsets[first : first + threads]))
-            fits += in_parallel(fit, batch)
+        for first in range(0, len(subsets), 10 * threads):
+            batch = subsets[first : first + 10 * threads]
+            fits += in_parallel(
+                fit, [(subset, rng.choice([-1.0, 1.0], (len(traits), PROBES))) for subset in batch]
+            )
             advance(len(batch))
     return fits

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -33,7 +34,7 @@ class BgenSource(Source):
 
     def __init__(self, path: PathLike, sample_file: PathLike | None, files: int) -> None:
         """`files` is the number of files that share the room for spools."""
-        self._path = Path(path)
+        self._path, self._lock = Path(path), threading.Lock()
         bgen = import_extra("bgen", "bgen", f"Reading {path}")
         _check_header(self._path)
         with decoding(path):
@@ -117,7 +118,7 @@ class BgenSource(Source):
     def _decode(self, variants: Indices, samples: Indices | None) -> Float32s:
         count = len(self.samples if samples is None else samples)
         block = np.empty((len(variants), count), dtype=np.float32)
-        with decoding(self._path), _malformed_raising():
+        with self._lock, decoding(self._path), _malformed_raising():
             for row, record in enumerate(self._records[variants].tolist()):
                 variant = self._reader[record]
                 if variant.fileoffset != self._offsets[record]:
