@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 import heritas
-from harness import Job
-from jobs_reml import GCTA, OURS
+from harness import GCTA, OURS, Job
 from workloads import cohort
 
 SUBSETS = 500
