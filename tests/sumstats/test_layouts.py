@@ -20,6 +20,8 @@ LAYOUTS = {
     "T_STAT:z P:p ERRCODE:dot",
     "PLINK 2, logistic": "#CHROM:chr POS:bp ID:id REF:ref ALT:alt PROVISIONAL_REF?:dot A1:A "
     "OMITTED:B FIRTH?:dot TEST:add OBS_CT:n OR:odds LOG(OR)_SE:se P:p",
+    "PLINK 1": "CHR:chr SNP:id BP:bp A1:A A2:B TEST:add NMISS:n BETA:beta P:p",
+    "GEMMA": "chr:chr rs:id ps:bp n_miss:one allele1:A allele0:B af:f beta:beta se:se p_wald:p",
     "REGENIE": "CHROM:chr GENPOS:bp ID:id ALLELE0:B ALLELE1:A A1FREQ:f INFO:one N:n TEST:add "
     "BETA:beta SE:se CHISQ:chi LOG10P:mlogp EXTRA:dot",
     "BOLT-LMM": "SNP:id CHR:chr BP:bp GENPOS:f ALLELE1:A ALLELE0:B A1FREQ:f F_MISS:f BETA:beta "
@@ -35,6 +37,8 @@ LAYOUTS = {
     "Effect:beta SD:se A1_Mean:f MAF:f",
     "ldsc": "SNP:id A1:A A2:B Z:z N:n",
     "other": "chr:chr pos:bp EA:A NEA:B b:beta se:se N:n",
+    "other, with REF and ALT": "ID:id REF:ref ALT:alt A1:A BETA:beta SE:se N:n",
+    "other, for ALT": "ID:id REF:B ALT:A BETA:beta SE:se N:n",
 }
 
 
@@ -70,13 +74,15 @@ def test_every_layout_gives_the_same_answer(scan, scores, tmp_path):
     for seed, (layout, path) in enumerate(paths.items()):
         delimiter = " " if layout in ("REGENIE", "LDAK") else "\t"
         written_as(layout, scan, seed).to_csv(path, sep=delimiter, index=False)
-    result = heritas.ldsc(paths, scores, n={"BOLT-LMM": 1500, "LDAK, assoc": 1500})
+    sizes = dict.fromkeys(("BOLT-LMM", "GEMMA", "LDAK, assoc"), 1500)
+    result = heritas.ldsc(paths, scores, n=sizes | {"ldsc": None})
     expected = heritas.ldsc(scan, scores)["a"]
     for estimate in result:
         assert estimate.details["source"]["layout"] == estimate.trait.split(",")[0]
         assert [estimate.h2, estimate.se] == pytest.approx([expected.h2, expected.se], rel=1e-9)
     for first, second in combinations(LAYOUTS, 2):
-        assert result.correlation(first, second).rg == pytest.approx(1, abs=1e-3)
+        pair = result.correlation(first, second)
+        assert (pair.rg, pair.variants) == (pytest.approx(1, abs=1e-3), 5000)
 
 
 @pytest.mark.parametrize(
@@ -134,10 +140,17 @@ def test_columns_can_be_named(scan, scores):
         h2(table, scores, columns={"n": "people"})
 
 
+def test_a_named_sample_size_outranks_counts_of_cases(scan, scores):
+    table = written_as("SAIGE", scan).assign(Neff=1000)
+    named = [{}, {"n": "Neff"}, {"effective_n": "Neff"}]
+    assert [heritas.ldsc(table, scores, columns=own)[0].n for own in named] == [1500, 1000, 1000]
+
+
 @pytest.mark.parametrize(
     ("layout", "change", "message"),
     [
         ("BOLT-LMM", lambda t: t, "no sample size.*--n"),
+        ("GEMMA", lambda t: t, "no sample size.*--n"),
         ("other", lambda t: t.assign(pos=t["pos"] + 17), "genome builds"),
         (
             "ldsc",
@@ -180,3 +193,17 @@ def test_references_as_folders_and_prefixes(folder, scores, tmp_path):
     assert "chromosome 2" in heritas.ldsc(study, tmp_path / "split").notes[0]
     with pytest.raises(InputError, match=r"There is no file.*whole.l2.ldscore.gz"):
         h2(study, tmp_path / "hole")
+
+
+def test_scores_in_any_letter_case_and_with_further_columns(folder, scores, tmp_path):
+    study, prefix = folder / "scan.a.tsv", tmp_path / "ld"
+    scores.write(prefix)
+    expected, path = h2(study, prefix), tmp_path / "ld.l2.ldscore.gz"
+    table = pd.read_csv(path, sep="\t").rename(columns=str.lower)
+    table.assign(note="checked", batch=1).to_csv(path, sep="\t", index=False)
+    assert h2(study, prefix) == expected
+    (tmp_path / "ld.l2.M_5_50").write_text("NA")
+    with pytest.raises(InputError, match="must hold a number"):
+        h2(study, prefix)
+    with pytest.raises(InputError, match=r"ref_ld takes the result of heritas\.ldscore"):
+        h2(study, table)

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,8 @@ def test_liability_scale(scan, scores):
     assert heritas.ldsc(counted, scores, prevalence=0.1).h2 == pytest.approx(given.h2)
     with pytest.raises(InputError, match="--sample-prevalence"):
         heritas.ldsc(table, scores, prevalence=0.1)
+    with pytest.raises(InputError, match="needs --prevalence"):
+        heritas.ldsc(table, scores, sample_prevalence=0.4)
 
 
 def test_bins_and_their_overlapping_form_are_one_model(genotypes, scan, tmp_path):
@@ -114,6 +117,9 @@ def test_figures_show_the_fit(scan, scores):
     cells = correlation_plot(result).axes[0].images[0].get_array()
     assert cells[1, 0] == result.correlation("a", "b").rg
     assert cells.mask[2, 0]
+    table = scan.to_frame("a")
+    with pytest.raises(InputError, match="Only 100 variants"):
+        ldscore_plot(heritas.ldsc({"all": table, "few": table[:100]}, scores), "few")
 
 
 def test_command(command, folder, tmp_path):
@@ -129,6 +135,15 @@ def test_command(command, folder, tmp_path):
     assert record["correlations"][0]["rg"] is None
     written = {"x.ldsc.tsv", "x.ldsc.correlations.tsv", "x.rg.png", "x.scan.a.ldsc.png"}
     assert written < {path.name for path in tmp_path.iterdir()}
+
+
+def test_a_list_of_studies_may_be_longer_than_a_file_name(command, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [letter * 150 for letter in "ab"]
+    for name in names:
+        shutil.copy(folder / "scan.a.tsv", name)
+    command(["ldsc", "--rg", ",".join(names), "--ref-ld", folder / "ld"])
+    assert pd.read_csv("out.ldsc.tsv", sep="\t")["trait"].tolist() == names
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """heritas ldsc"""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -107,8 +108,6 @@ def ldsc(
 
     if fit.no_intercept and (fit.intercept_h2, fit.intercept_gencov) != (None, None):
         raise InputError("Give --no-intercept or the intercepts' values, not both.")
-    if fit.sample_prevalence and not fit.prevalence:
-        raise InputError("The liability scale needs --prevalence as well as --sample-prevalence.")
     result = heritas.ldsc(
         [path for item in studies.sumstats for path in _paths(item)],
         _paths(scores.ref_ld),
@@ -169,7 +168,10 @@ def _mappings(result: "LdscResult") -> str:
 
 
 def _paths(text: str) -> list[str]:
-    return [text] if Path(text).exists() else comma_list(text) or []
+    with suppress(OSError):  # A list may be too long to be a file's name.
+        if Path(text).exists():
+            return [text]
+    return comma_list(text) or []
 
 
 def _roles(text: str | None) -> dict[str, str]:

@@ -82,24 +82,25 @@ def read_statistics(
     located = [values[f"{role} as place"] for role in ids]
     if "chromosome" in values and "position" in values:
         located.insert(0, place_keys(values["chromosome"], values["position"]))
+    naming = [role for role in ids if values[role][:1].any()][:1] or ("chromosome", "position")
     with np.errstate(all="ignore"):
         z, source = _z_scores(values, header.columns, origin)
         n, case_fraction = _sizes(values)
     return Statistics(
         origin,
         header,
-        [values[role] for role in ids],
-        [keys for keys in located if keys.any()],
-        z,
-        source,
-        bool({"z", "beta", "odds_ratio"} & {*values}),
-        n,
-        _alleles(values),
-        ":".join(first.cells[places[role]] for role in ids[:1] or ("chromosome", "position")),
-        case_fraction,
-        values.get("frequency"),
-        values.get("info"),
-        _is_additive(values["test"]) if "test" in values else None,
+        names=[values[role] for role in ids],
+        places=[keys for keys in located if keys.any()],
+        z=z,
+        z_source=source,
+        is_signed=bool({"z", "beta", "odds_ratio"} & {*values}),
+        n=n,
+        alleles=_alleles(values),
+        example=":".join(first.cells[places[role]] for role in naming if role in places) or "NA",
+        case_fraction=case_fraction,
+        frequency=values.get("frequency"),
+        info=values.get("info"),
+        is_additive=_is_additive(values["test"]) if "test" in values else None,
     )
 
 
@@ -129,9 +130,8 @@ def _z_scores(
         signed = np.ones(len(column)) if effect is None else effect[rows]
         if role == "se":
             return np.where(column > 0, signed / column, np.nan)
-        if role == "chi_square":
-            return np.copysign(np.sqrt(column), signed) + 0 * signed
-        return np.copysign(_z_of_p(role, column, columns[role], origin), signed) + 0 * signed
+        size = np.sqrt(column) if role == "chi_square" else _z_of_p(role, column, columns, origin)
+        return np.where(np.isfinite(signed), np.copysign(size, signed), np.nan)
 
     z = z_from(sources[0], slice(None))
     for role in sources[1:]:
@@ -142,9 +142,10 @@ def _z_scores(
     return z, ratio + columns[sources[0]]
 
 
-def _z_of_p(role: str, column: Floats, name: str, origin: str) -> Floats:
+def _z_of_p(role: str, column: Floats, columns: Mapping[str, str], origin: str) -> Floats:
     from scipy.special import ndtri_exp
 
+    name = columns[role]
     log10_p = -column if role == "neg_log10_p" else column
     if np.count_nonzero(log10_p > 0) > max(len(column) / 20, 10):
         raise InputError(
@@ -184,9 +185,9 @@ def _sizes(values: Mapping[str, Floats]) -> tuple[Floats | None, float | None]:
 
 def _alleles(values: Mapping[str, NDArray[Any]]) -> tuple[Indices, Indices] | None:
     effect, other = values.get("effect_allele"), values.get("other_allele")
-    if effect is not None and "reference_allele" in values and "alternative_allele" in values:
+    if effect is not None and other is None and "reference_allele" in values:
         reference = values["reference_allele"]
-        other = np.where(effect == reference, values["alternative_allele"], reference)
+        other = np.where(effect == reference, values.get("alternative_allele", 0), reference)
     return None if effect is None or other is None else (effect, other)
 
 

@@ -13,7 +13,7 @@ ROLES = {
     "chromosome": "chromosome chrom chr",
     "position": "basepairlocation bp pos position basepair ps",
     "effect_allele": "effectallele a1 ea allele1 testedallele codedallele incallele alt",
-    "other_allele": "otherallele a2 allele0 allele2 nea noneffectallele a0 omitted ax ref",
+    "other_allele": "otherallele a2 allele0 allele2 nea noneffectallele a0 omitted ax",
     "z": "z zscore zstat gczscore",
     "beta": "beta b effect effects logodds logor effectsize",
     "odds_ratio": "oddsratio or hazardratio",
@@ -22,24 +22,25 @@ ROLES = {
     "p": "pvalue p pval gcpvalue pwald",
     "neg_log10_p": "neglog10pvalue neglog10p log10p mlogp",
     "log10_p": "",
-    "n": "n obsct totalsamplesize ntotal totaln samplesize nsamples nmiss",
+    "n": "n obsct totalsamplesize ntotal totaln samplesize nsamples nobs",
     "cases": "ncase ncases ncas casesn nca",
     "controls": "ncontrol ncontrols nctrl ncon controlsn nco",
     "effective_n": "neff neffective effectiven",
     "frequency": "effectallelefrequency eaf a1freq af1 freq1 afallele2 frq freq maf af",
     "info": "info imputationinfo machr2",
     "test": "test",
-    "reference_allele": "",
-    "alternative_allele": "",
+    "reference_allele": "ref",
+    "alternative_allele": "alt",
 }
+SIZE_ROLES = {"n", "effective_n", "cases", "controls"}
 
 # The names that together mark a program, and those whose meaning is its own.
 PROGRAMS: dict[str, tuple[str, dict[str, str]]] = {
     "GWAS-SSF": ("basepairlocation effectallele", {}),
-    "PLINK 2": (
-        "id a1 obsct",
-        {"reference_allele": "ref", "alternative_allele": "alt", "z": "tstat zstat"},
-    ),
+    "PLINK 2": ("id a1 obsct", {"z": "tstat zstat"}),
+    # GEMMA's n_miss counts the missing calls, and PLINK 1's NMISS those that are not.
+    "GEMMA": ("allele1 allele0 nmiss", {}),
+    "PLINK 1": ("snp nmiss", {"n": "nmiss"}),
     "REGENIE": ("genpos allele0 allele1 log10p", {"position": "genpos"}),
     "BOLT-LMM": ("snp genpos allele1 allele0", {"p": "pboltlmminf pboltlmm plinreg"}),
     "SAIGE": ("allele1 allele2 afallele2", {"effect_allele": "allele2", "other_allele": "allele1"}),
@@ -78,11 +79,14 @@ def recognise(names: Sequence[str], overrides: Mapping[str, str], origin: str) -
         for role, name in overrides.items()
         if (key := bare_name(name)) and key in plain
     }
+    ignored = {role for role, name in overrides.items() if not name}
+    if {"n", "effective_n"} & {*columns}:  # Counts of cases would outrank the size that was named.
+        ignored |= SIZE_ROLES
     for known in own, ROLES:
         for role, candidates in known.items():
             free = [plain[key] for key in candidates.split() if key in plain]
             free = [name for name in free if name not in columns.values()]
-            if free and overrides.get(role) != "":
+            if free and role not in ignored:
                 columns.setdefault(role, free[0])
     if repeated := [name for name in columns.values() if names.count(name) > 1]:
         raise InputError(f"{origin} has more than one column named {listed(repeated)}.")

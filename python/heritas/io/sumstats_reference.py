@@ -8,20 +8,22 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pandas as pd
 
 from heritas._core import CellKind
 from heritas.arrays import Floats, Indices, PathLike
 from heritas.errors import InputError, listed
-from heritas.io.cells import NUMBER
+from heritas.io.cells import as_numbers, plain_name
 from heritas.io.files import open_table, reading, text_lines
 from heritas.io.layout import Layout, find_layout, split_rows
+from heritas.io.ldscores import ID_NAMES, MAP_NAMES
 from heritas.io.sumstats_text import place_keys, read_fields
 from heritas.runtime import in_parallel
 
 SCORES, ANNOTATIONS, FREQUENCIES = ".l2.ldscore", ".annot", ".frq"
 COMPRESSIONS = ("", ".gz", ".bz2")
 CHROMOSOME = r"(?:\d+[A-Z]?|[XYZW])"
-MAP_COLUMNS = ("CHR", "SNP", "BP", "CM", "MAF")
+MAP_KINDS = {"snp": CellKind.key, "chr": CellKind.chromosome, "bp": CellKind.number}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +83,19 @@ def read_scores(paths: list[Path]) -> ScoreFiles:
         with text_lines(stream, layout.bytes_before) as lines:
             first = next(split_rows(lines, layout.delimiter), None)
     columns = layout.names or []
-    names = [name for name in columns if name and name not in MAP_COLUMNS]
-    if not {"CHR", "SNP", "BP"} <= {*columns} or not names or first is None:
+    plain = [plain_name(name) for name in columns]
+    others = [at for at, name in enumerate(plain) if name not in (*ID_NAMES, *MAP_NAMES, "maf")]
+    # ldsc puts L2 in the name of every score, so beside those a column without it is not one.
+    scored = [at for at in others if "l2" in plain[at]] or others
+    if not {*MAP_KINDS} <= {*plain} or not scored or first is None:
         raise InputError(f"{paths[0]} needs the columns CHR, SNP, BP and L2, and rows below them.")
-    kinds = {"SNP": CellKind.key, "CHR": CellKind.chromosome, "BP": CellKind.number}
-    fields = [(columns.index(name), kinds.get(name, CellKind.number)) for name in [*kinds, *names]]
+    fields = [(plain.index(name), kind) for name, kind in MAP_KINDS.items()]
+    fields += [(at, CellKind.number) for at in scored]
 
     def read(path: Path) -> tuple[Indices, Indices, Floats]:
         with open_table(path) as stream:
             own = layout if stream.read(len(header)) == header else _layout(stream, path)[0]
-            if own.names != columns:
+            if [plain_name(name) for name in own.names or []] != plain:
                 raise InputError(f"{path} does not have the columns of {paths[0]}.")
             ids, chromosomes, positions, *scores = read_fields(stream, str(path), own, fields)
         return ids, place_keys(chromosomes, positions), np.column_stack(scores)
@@ -99,8 +104,8 @@ def read_scores(paths: list[Path]) -> ScoreFiles:
     if (places[1:] < places[:-1]).any():
         order = np.argsort(places, kind="stable")
         ids, places, scores = ids[order], places[order], scores[order]
-    labels = tuple(name.removesuffix("L2") or "G" for name in names)
-    return ScoreFiles(paths, labels, ids, places, scores, first.cells[columns.index("SNP")])
+    labels = tuple(re.sub("[Ll]2$", "", columns[at]) or "G" for at in scored)
+    return ScoreFiles(paths, labels, ids, places, scores, first.cells[plain.index("snp")])
 
 
 def read_totals(files: ScoreFiles, include_rare: bool) -> Floats:
@@ -109,12 +114,10 @@ def read_totals(files: ScoreFiles, include_rare: bool) -> Floats:
     for scores in files.paths:
         path = Path(f"{stem_of(scores)}.l2.M{'' if include_rare else '_5_50'}")
         with reading(path):
-            cells = path.read_text("utf-8-sig").split()
-        if len(cells) != len(totals) or not all(
-            NUMBER.fullmatch(c) and "," not in c for c in cells
-        ):
+            values, _ = as_numbers(pd.Series(path.read_text("utf-8-sig").split(), dtype=object))
+        if len(values) != len(totals) or not np.isfinite(values).all():
             raise InputError(f"{path} must hold a number for each of {listed(files.names)}.")
-        totals += np.array(cells, np.float64)
+        totals += values
     return totals
 
 
@@ -156,13 +159,14 @@ def _layout(stream: IO[bytes], path: Path) -> tuple[Layout, bytes]:
 
 
 def _read_numbers(path: Path, one_of: Sequence[str] | None) -> Floats:
+    """The first of these columns that the file has, or with None all its annotations."""
     with open_table(path) as stream:
         layout = find_layout(stream, path, header=True)
-        names = layout.names or []
+        names = [plain_name(name) for name in layout.names or []]
         if one_of is None:
-            places = [at for at, name in enumerate(names) if name and name not in MAP_COLUMNS[:4]]
+            places = [at for at, name in enumerate(names) if name not in ID_NAMES + MAP_NAMES]
         else:
-            places = [names.index(name) for name in one_of if name in names][:1]
+            places = [names.index(name) for name in map(plain_name, one_of) if name in names][:1]
         if not places:
             raise InputError(f"{path} has no column of {' or '.join(one_of or ['annotations'])}.")
         fields = [(place, CellKind.number) for place in places]

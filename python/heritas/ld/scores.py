@@ -42,6 +42,11 @@ class LdScores:
         return np.isfinite(self.scores)
 
     @property
+    def common(self) -> Mask:
+        """The scored variants with MAF above 5%, which are those that ldsc counts in h2."""
+        return self.scored & (self.maf > COMMON_MAF + 1e-12)
+
+    @property
     def m(self) -> Floats:
         """ldsc's M: each annotation's sum over the scored variants, or else their number."""
         return self._totals(self.scored)
@@ -49,7 +54,7 @@ class LdScores:
     @property
     def m_5_50(self) -> Floats:
         """The same over variants with MAF above 5%."""
-        return self._totals(self.scored & (self.maf > COMMON_MAF + 1e-12))
+        return self._totals(self.common)
 
     def regional(self, region_kb: float = 200) -> Floats:
         """The mean score around each variant: GCTA's ldscore_region."""

@@ -84,6 +84,8 @@ def ldsc(
     sizes = for_each_trait(n, names, "--n", 1e12)
     prevalences = for_each_trait(prevalence, names, "--prevalence", 1)
     fractions = for_each_trait(sample_prevalence, names, "--sample-prevalence", 1)
+    if fractions and not prevalences:
+        raise InputError("The liability scale needs --prevalence as well as --sample-prevalence.")
 
     with using_threads(threads) as count, progress("Reading studies", len(names)) as advance:
         # A file is read by one thread, so the first is begun while the others take the reference.

@@ -43,6 +43,7 @@ class Matched:
             return self
         effect, other = self.alleles
         # A, C, G and T are 1 to 4, so a base's complement is 5 less itself.
+        # Pairs are turned to the strand on which they sum to less than 5, and the sum is the key.
         is_turned = (effect <= 4) & (other <= 4) & (effect + other > 5)
         is_clear = (effect > 0) & (other > 0) & (effect != other) & (effect + other != 5)
         keys = (effect + other + is_turned * (10 - 2 * (effect + other))) * is_clear
@@ -93,9 +94,8 @@ def match(
         maf = np.minimum(study.frequency, 1 - study.frequency)
         keep(f"MAF below {limits.maf:g}", maf >= limits.maf - 1e-12)
     if not np.all(rows[1:] > rows[:-1]):
-        keep(
-            "listed more than once", np.bincount(rows[is_kept], minlength=len(reference))[rows] == 1
-        )
+        copies = np.bincount(rows[is_kept], minlength=len(reference))
+        keep("listed more than once", copies[rows] == 1)
     least = limits.n_min
     if least is None and not study.header.is_munged:
         least = float(np.quantile(sizes[is_kept], 0.9)) / 1.5
@@ -142,7 +142,7 @@ def _reference_rows(
         agrees = keys[is_checked] == reference.places[rows[is_checked]]
         if 2 * np.count_nonzero(agrees) < len(agrees):
             continue
-        is_taken = np.zeros(len(reference) + 1, bool)
+        is_taken = np.zeros(len(reference) + 1, bool)  # The last is for the row -1.
         is_taken[rows] = True
         left = np.flatnonzero(rows < 0)
         candidates = reference.by_place.find(keys[left])
@@ -153,15 +153,15 @@ def _reference_rows(
     if found >= FAIR_OVERLAP * possible:
         return rows, way, ()
     if study.places and 2 * named <= found:
-        cause = "Their positions differ too, so they are probably on different genome builds"
+        cause = "Their positions differ too, so they are probably on different genome builds."
     elif named < LEAST_OVERLAP * possible:
-        cause = "They seem to name variants differently, and there are no positions to go by"
+        cause = "They seem to name variants differently, and there are no positions to go by."
     else:
         cause = "Is the study on an array or part of the genome, or is the reference?"
     message = (
         f"Only {found:,} of the {np.count_nonzero(is_test):,} variants in {study.origin} (such as "
         f"{study.example}) are among the reference's {len(reference):,} (such as "
-        f"{reference.example}). {cause}{'.' * (cause[-1] != '?')}"
+        f"{reference.example}). {cause}"
     )
     if found < LEAST_OVERLAP * possible:
         raise InputError(message)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Union
 
 import numpy as np
+import pandas as pd
 
 from heritas import _core
 from heritas._core import CellKind
@@ -90,15 +91,15 @@ def open_reference(
     annot: PathLike | None,
     frqfile: PathLike | None,
 ) -> Reference:
-    if isinstance(scores, str | os.PathLike | Sequence):
-        prefixes = [scores] if isinstance(scores, str | os.PathLike) else scores
+    prefixes: Sequence[Any] = scores if isinstance(scores, list | tuple) else [scores]
+    if all(isinstance(prefix, str | os.PathLike) for prefix in prefixes):
         paths = [files.find_files(prefix, files.SCORES) for prefix in prefixes]
         reference = _read(paths, include_rare, annot, frqfile)
     else:
-        common = scores.maf > 0.05 + 1e-12
-        paths, reference = [], reference_of(scores, scores.scored & (common | include_rare))[0]
+        scores, paths = _in_memory(scores, "ref_ld"), []
+        reference, _ = reference_of(scores, scores.scored if include_rare else scores.common)
     if not (reference.partition.totals > 0).any():
-        raise InputError("The reference counts no variant with MAF above 5%. Use --not-M-5-50.")
+        raise InputError("The reference counts no variant with MAF above 5%. Use --include-rare.")
 
     if isinstance(weights, str | os.PathLike):
         own = files.find_files(weights, files.SCORES)
@@ -107,17 +108,15 @@ def open_reference(
             if len(read.names) > 1:
                 raise InputError(f"--w-ld takes one LD score a variant, but {own[0]} has several.")
             reference = _weighted(reference, read.ids, read.scores[:, 0])
-    elif weights is not None:
-        ids = keys_of(weights.variants["id"], CellKind.key)
-        reference = reference if weights is scores else _weighted(reference, ids, weights.scores)
-    return without_empty_annotations(reference)
+    elif weights is not None and weights is not scores:
+        ids = keys_of(_in_memory(weights, "w_ld").variants["id"], CellKind.key)
+        reference = _weighted(reference, ids, weights.scores)
+    return _without_empty_annotations(reference)
 
 
 def reference_of(scores: "LdScores", is_counted: Mask) -> tuple[Reference, Indices]:
     """With the position among the scores' variants of each of its own."""
-    variants = scores.variants
-    chromosomes = keys_of(variants["chromosome"], CellKind.chromosome)
-    places = place_keys(chromosomes, variants["position"].to_numpy())
+    ids, places = variant_keys(scores.variants)
     rows = np.flatnonzero(scores.scored)
     rows = rows[np.argsort(places[rows], kind="stable")]
     if names := tuple(map(str, scores.annotations.columns)):
@@ -126,13 +125,29 @@ def reference_of(scores: "LdScores", is_counted: Mask) -> tuple[Reference, Indic
     else:
         partition = Partition.disjoint(("G",), np.array([is_counted.sum()], np.float64))
     values = np.ascontiguousarray(scores.partitioned[rows] if names else scores.scores[rows, None])
-    ids = keys_of(variants["id"], CellKind.key)[rows]
-    example = variants["id"].iloc[rows[0]]
-    overall = scores.scores[rows]
-    return Reference(ids, places[rows], values, overall, overall, partition, example), rows
+    example, overall = scores.variants["id"].iloc[rows[0]], scores.scores[rows]
+    return Reference(ids[rows], places[rows], values, overall, overall, partition, example), rows
 
 
-def without_empty_annotations(reference: Reference) -> Reference:
+def variant_keys(variants: pd.DataFrame) -> tuple[Indices, Indices]:
+    """Of their names and their places, equal to those that are read from files."""
+    chromosomes = keys_of(variants["chromosome"], CellKind.chromosome)
+    places = place_keys(chromosomes, variants["position"].to_numpy())
+    return keys_of(variants["id"], CellKind.key), places
+
+
+def _in_memory(scores: object, keyword: str) -> "LdScores":
+    from heritas.ld import LdScores
+
+    if not isinstance(scores, LdScores):
+        raise InputError(
+            f"{keyword} takes the result of heritas.ldscore or the prefix of ldsc's files, not a "
+            f"{type(scores).__name__}."
+        )
+    return scores
+
+
+def _without_empty_annotations(reference: Reference) -> Reference:
     old, scores = reference.partition, reference.scores
     if len(old.names) == 1:
         return reference
@@ -188,7 +203,7 @@ def _with_overlap(
     if annot is not None:
         annotations = [files.find_files(annot, files.ANNOTATIONS)]
     unknown, totals = replace(partition, overlap=None), partition.totals
-    lack = "The annotations overlap, so their shares and enrichments need"
+    lack = "The annotations seem to overlap, so their shares and enrichments need"
     if annot is None and not all(map(all, found)):
         # An annotation that holds another has the greater score at every variant, near enough.
         largest = scores[:, totals.argmax(), None]
@@ -211,7 +226,7 @@ def _with_overlap(
         if overlap.trace() == variants:
             return partition, ""
         lack = "The annotations do not divide up the variants, so their enrichments need"
-    return unknown, f"{lack} allele frequencies (--frqfile), or --not-M-5-50."
+    return unknown, f"{lack} allele frequencies (--frqfile), or --include-rare."
 
 
 def _weighted(reference: Reference, ids: Indices, scores: Floats) -> Reference:
@@ -224,6 +239,7 @@ def _weighted(reference: Reference, ids: Indices, scores: Floats) -> Reference:
 
 
 def _gaps(paths: list[Path]) -> tuple[str, ...]:
+    """A note if the files are numbered like chromosomes, and some are absent."""
     stems = (files.stem_of(path).name for path in paths)
     numbers = {int(match[1]) for stem in stems if (match := re.search(r"(\d+)\D*$", stem))}
     if len(numbers) < 2 or max(numbers) > 2 * len(numbers):

@@ -67,10 +67,11 @@ class Regression:
     def fit(self, intercept: float | None, first_step: Mask | None = None) -> Fit:
         """With a free intercept and one annotation, the intercept can come from a `first_step`."""
         sums = self._moments(None, self.is_used, self.edges).sum(axis=0)
+        # Rows and columns are N times each score, then the constant 1, then the product of z's.
         mean_product = sums[-1, -2] / sums[-2, -2]
         null = intercept if intercept is not None else float(self.studies is None)
         start = Line(null, (mean_product - null) * sums[-2, -2] / sums[-2, :-2].sum())
-        if len(sums) > 3:
+        if self.reference.scores.shape[1] > 1:
             moments = self._moments(self._weighting(start), self.is_used, self.edges)
             values = _solve(moments, intercept)
         elif intercept is None and first_step is not None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heritas.errors import listed
+from heritas.display import as_html, as_plain_text
+from heritas.errors import InputError, listed
 from heritas.sumstats.matching import Matched
 from heritas.sumstats.reference import Reference
 from heritas.variance.inference import format_p
@@ -75,9 +76,11 @@ class LdscResult(Heritability):
     _reference: Reference | None = None
 
     def correlation(self, first: str, second: str) -> Correlation:
-        return {frozenset(pair.traits): pair for pair in self.correlations}[
-            frozenset((first, second))
-        ]
+        for pair in self.correlations:
+            if {*pair.traits} == {first, second}:
+                return pair
+        traits = listed([estimate.trait for estimate in self], 20)
+        raise KeyError(f"There is no correlation of {first} with {second}. The traits: {traits}.")
 
     def correlation_matrix(self) -> pd.DataFrame:
         """rg, with the traits as rows and columns."""
@@ -115,6 +118,8 @@ class LdscResult(Heritability):
         """Mean LD score and chi-square in bins of LD score, with the mean that the fit expects."""
         assert self._reference is not None
         own, estimate = self._traits[trait], {e.trait: e for e in self.estimates}[trait]
+        if not estimate.components:
+            raise InputError(f"{trait} has no fit to show. {estimate.notes[-1]}")
         scores, n = self._reference.scores[own.is_known], own.n[own.is_known]
         coefficients = [c.coefficient for c in estimate.components if isinstance(c, Annotation)]
         table = pd.DataFrame(
@@ -152,12 +157,14 @@ class LdscResult(Heritability):
         return super().all_notes() + missing
 
     def __repr__(self) -> str:
-        pairs = [self.correlations_summary().to_string(index=False)] if self.correlations else []
-        return "\n".join([super().__repr__(), *pairs])
+        return as_plain_text(self._shown())
 
     def _repr_html_(self) -> str:
-        pairs = self.correlations_summary().to_html(index=False) if self.correlations else ""
-        return super()._repr_html_() + pairs
+        return as_html(self._shown())
+
+    def _shown(self) -> list[str | pd.DataFrame]:
+        pairs = [self.correlations_summary()] if self.correlations else []
+        return [self.summary(), *pairs, *self.all_notes()]
 
 
 def _with_se(value: float, se: float) -> str:

@@ -16,11 +16,12 @@ from heritas.association.results import Scan, TraitScan
 from heritas.errors import InputError, listed
 from heritas.io.sumstats import Statistics, read_statistics
 from heritas.io.sumstats_columns import Header
-from heritas.io.sumstats_text import keys_of, place_keys
+from heritas.io.sumstats_text import keys_of
+from heritas.sumstats.reference import variant_keys
 
 StudyLike: TypeAlias = PathLike | pd.DataFrame | Scan
 SumstatsLike: TypeAlias = StudyLike | Sequence[StudyLike] | Mapping[str, StudyLike]
-PerTrait: TypeAlias = float | Sequence[float | None] | Mapping[str, float] | None
+PerTrait: TypeAlias = float | Sequence[float | None] | Mapping[str, float | None] | None
 
 ENDINGS = (
     r"(\.(gz|bgz|bz2|xz|zst|xlsx|txt|tsv|csv|tbl|sumstats|summaries|stats|assoc"
@@ -69,7 +70,7 @@ def for_each_trait(
 ) -> dict[str, float]:
     """One value for all, one or None for each in order, or a mapping from their names."""
     if values is None or isinstance(values, Mapping):
-        given = dict(values or {})
+        given = {name: value for name, value in (values or {}).items() if value is not None}
     else:
         items = np.atleast_1d(np.array(values, np.float64)).tolist()
         if len(items) not in (1, len(names)):
@@ -85,21 +86,21 @@ def for_each_trait(
 
 
 def _of_scan(variants: pd.DataFrame, own: TraitScan) -> Statistics:
-    chromosomes = keys_of(variants["chromosome"], CellKind.chromosome)
+    ids, places = variant_keys(variants)
     effect, other = (
         keys_of(variants[name], CellKind.allele) for name in ("allele", "other_allele")
     )
     return Statistics(
         f"the scan of {own.trait}",
         Header("scan", {}, is_munged=False),
-        [keys_of(variants["id"], CellKind.key)],
-        [place_keys(chromosomes, variants["position"].to_numpy())],
-        own.beta / own.se,
-        "beta / se",
-        True,
-        own.called,
-        (effect, other),
-        variants["id"].iloc[0],
-        own.case_fraction,
-        own.frequency,
+        names=[ids],
+        places=[places],
+        z=own.beta / own.se,
+        z_source="beta / se",
+        is_signed=True,
+        n=own.called,
+        alleles=(effect, other),
+        example=variants["id"].iloc[0],
+        case_fraction=own.case_fraction,
+        frequency=own.frequency,
     )
