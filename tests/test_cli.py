@@ -212,6 +212,8 @@ def test_families_as_a_random_term(command, genotypes, words):
         ("h2 --bfile c* --pheno c.csv", "wildcards are not expanded. Give --mbfile"),
         ("h2 --bfile c.csv --pheno c.csv", "If c.csv lists genotype files, give it to --mbfile"),
         ("gmatrix --grm c --data c.csv", "run heritas grm"),
+        ("h2 --grm c --pheno c.csv", "h2 needs genotypes"),
+        ("diagnose --mgrm c --pheno c.csv", "use heritas reml"),
     ],
 )
 def test_a_wrong_kind_of_input_names_the_remedy(command, genotypes, words, remedy):

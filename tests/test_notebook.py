@@ -19,7 +19,9 @@ def cohort():
 def test_results_are_tables_in_which_names_stay_text(cohort):
     flies = simulate_lines(np.eye(2)).rename(columns={"trait1": "<b>"})
     fit = heritas.reml(*cohort)
-    for result in fit, fit["<b>"], heritas.gwas(*cohort), heritas.gmatrix(flies, random="line"):
+    scan = heritas.gwas(*cohort)
+    first = np.int64(0)
+    for result in fit, fit[first], scan, scan[first], heritas.gmatrix(flies, random="line"):
         html = result._repr_html_()
         assert "<td>&lt;b&gt;</td>" in html
         assert "<b>" not in html
@@ -28,6 +30,18 @@ def test_results_are_tables_in_which_names_stay_text(cohort):
         fit["b"]
     with pytest.raises(TypeError, match=r"'pheno_name'\. It takes method, traits"):
         heritas.h2(*cohort, pheno_name="<b>")
+
+
+def test_results_are_short_at_a_prompt(cohort):
+    for result, words in (
+        (heritas.pca(cohort[0], pcs=3), "share of variance"),
+        (heritas.ldscore(cohort[0]), "LD scores of 999 variants within"),
+        (heritas.gwas(*cohort)[0], "inflation"),
+        (heritas.reml(*cohort)[0], "95% interval"),
+    ):
+        assert words in repr(result)
+        assert words in result._repr_html_()
+        assert f"{type(result).__name__}(" not in repr(result)
 
 
 def test_figures_are_pictures_with_whole_labels(cohort):

@@ -1,16 +1,33 @@
 """Results that are tables and paragraphs, at a prompt and in a notebook."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from html import escape
+from typing import TypeAlias
 
 import pandas as pd
 
+Parts: TypeAlias = Iterable[str | pd.DataFrame]
 
-def as_plain_text(parts: Iterable[str | pd.DataFrame], gap: str = "\n") -> str:
+
+class Displayed(ABC):
+    """A dataclass needs `repr=False`, or its own repr replaces this one."""
+
+    @abstractmethod
+    def _parts(self) -> Parts: ...
+
+    def __repr__(self) -> str:
+        return as_plain_text(self._parts(), "\n\n")
+
+    def _repr_html_(self) -> str:
+        return as_html(self._parts())
+
+
+def as_plain_text(parts: Parts, gap: str = "\n") -> str:
     return gap.join(p if isinstance(p, str) else p.to_string(index=False) for p in parts)
 
 
-def as_html(parts: Iterable[str | pd.DataFrame]) -> str:
+def as_html(parts: Parts) -> str:
     return "".join(
         f"<p>{escape(p)}</p>" if isinstance(p, str) else p.to_html(index=False) for p in parts
     )

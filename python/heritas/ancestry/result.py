@@ -1,7 +1,7 @@
 """Principal components as a result."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
+from heritas.display import Displayed, Parts
 from heritas.errors import InputError
 from heritas.runtime import checked_seed
 from heritas.samples import Samples
@@ -25,21 +26,21 @@ def score_table(samples: Samples, scores: Floats) -> pd.DataFrame:
     return samples.to_frame().join(pd.DataFrame(scores, columns=pc_names(scores.shape[1])))
 
 
-@dataclass(frozen=True, eq=False)
-class Pca:
+@dataclass(frozen=True, eq=False, repr=False)
+class Pca(Displayed):
     """The leading eigenpairs of a GRM."""
 
     eigenvalues: Floats
-    eigenvectors: Floats = field(repr=False)
+    eigenvectors: Floats
     """Samples x PCs, each of length 1."""
-    samples: Samples = field(repr=False)
+    samples: Samples
     trace: float
-    residuals: Floats = field(repr=False)
+    residuals: Floats
     """|A v - value v| for each PC, relative to its eigenvalue."""
     converged: bool
     passes: int
-    counts: tuple[FilterCount, ...] = field(default=(), repr=False)
-    loadings: pd.DataFrame | None = field(default=None, repr=False)
+    counts: tuple[FilterCount, ...] = ()
+    loadings: pd.DataFrame | None = None
     """From genotypes: each variant's place, alleles, frequency and loadings, for `project`."""
 
     @property
@@ -71,6 +72,16 @@ class Pca:
         """FID, IID and a column for each PC."""
         return score_table(self.samples, self.eigenvectors)
 
+    def summary(self) -> pd.DataFrame:
+        """Each PC's eigenvalue and share of the variance, rounded."""
+        return pd.DataFrame(
+            {
+                "PC": np.arange(len(self.eigenvalues)) + 1,
+                "eigenvalue": self.eigenvalues.round(4),
+                "share of variance": self.variance_shares.round(5),
+            }
+        )
+
     def subsets(self, count: int, *, pcs: int | None = None, seed: int = 0) -> pd.DataFrame:
         """FID, IID and `subset`: k-means clusters of ancestry, numbered from 1 by falling size.
 
@@ -94,3 +105,10 @@ class Pca:
         _, labels = min(fits, key=lambda fit: float(((points - fit[0][fit[1]]) ** 2).sum()))
         by_size = np.argsort(-np.bincount(labels, minlength=count), kind="stable")
         return self.samples.to_frame().assign(subset=1 + np.argsort(by_size)[labels])
+
+    def _parts(self) -> Parts:
+        return [
+            f"Principal components of {len(self.samples):,} samples.",
+            self.summary(),
+            *self.notes,
+        ]

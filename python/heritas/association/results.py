@@ -11,7 +11,7 @@ import pandas as pd
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
-from heritas.display import as_html, as_plain_text
+from heritas.display import Displayed, Parts
 from heritas.errors import InputError, listed
 from heritas.io.output import Destination, staged_outputs
 from heritas.io.sumstats_ssf import COLUMNS, file_labels, rsids, write_ssf
@@ -28,22 +28,22 @@ def quick_median(values: Floats) -> float:
     return float(values[half] if len(values) % 2 else (values[half] + values[:half].max()) / 2)
 
 
-@dataclass(frozen=True, eq=False)
-class TraitScan:
+@dataclass(frozen=True, eq=False, repr=False)
+class TraitScan(Displayed):
     """One trait. Arrays have a value for each variant, and NaN where it could not be tested."""
 
     trait: str
     n: int
-    beta: Floats = field(repr=False)
+    beta: Floats
     """For each copy of the counted allele, in the trait's units."""
-    se: Floats = field(repr=False)
-    log10_p: Floats = field(repr=False)
-    frequency: Floats = field(repr=False)
-    called: Floats = field(repr=False)
+    se: Floats
+    log10_p: Floats
+    frequency: Floats
+    called: Floats
     case_fraction: float | None = None
     counts: tuple[FilterCount, ...] = ()
     notes: tuple[str, ...] = ()
-    background: Mapping[str, float] = field(default_factory=dict, repr=False)
+    background: Mapping[str, float] = field(default_factory=dict)
     """In a mixed model, the share of variance that the other chromosomes explain, for each."""
 
     @property
@@ -55,6 +55,11 @@ class TraitScan:
     def tested(self) -> int:
         return int(np.isfinite(self.beta).sum())
 
+    @property
+    def significant(self) -> int:
+        """How many variants have p below 5e-8."""
+        return int((self.log10_p < math.log10(GENOME_WIDE_P)).sum())
+
     @cached_property
     def inflation(self) -> float:
         """The genomic inflation factor: the median chi-square over its value under the null."""
@@ -63,9 +68,19 @@ class TraitScan:
             return math.nan
         return NORMAL.inv_cdf(max(10.0 ** quick_median(known) / 2, 1e-300)) ** 2 / MEDIAN_CHI_SQUARE
 
+    def _figures(self) -> dict[str, str]:
+        return {
+            **{"trait": self.trait, "n": f"{self.n:,}", "variants": f"{self.tested:,}"},
+            "inflation": f"{self.inflation:.3f}" if self.tested else "NA",
+            f"p < {GENOME_WIDE_P:g}": f"{self.significant:,}",
+        }
+
+    def _parts(self) -> Parts:
+        return [pd.DataFrame([self._figures()]), *self.notes]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class Scan(Displayed):
     """Each trait tested against each variant."""
 
     variants: pd.DataFrame
@@ -81,7 +96,11 @@ class Scan:
         return len(self.traits)
 
     def __getitem__(self, key: int | str) -> TraitScan:
-        return self.traits[key] if isinstance(key, int) else {t.trait: t for t in self}[key]
+        if not isinstance(key, str):
+            return self.traits[key]
+        if key not in (by_name := {own.trait: own for own in self}):
+            raise KeyError(f"There is no trait {key}, only {listed(by_name, 20)}.")
+        return by_name[key]
 
     def choose(self, trait: int | str | None) -> TraitScan:
         """The trait that is named, or else the only one."""
@@ -117,27 +136,23 @@ class Scan:
             "counts": [asdict(count) for count in self.counts],
             "traits": [
                 {
-                    **figures,
+                    **{"trait": own.trait, "n": own.n, "variants": own.tested},
+                    **{"lambda_gc": own.inflation, "significant": own.significant},
+                    **{"top_variant": variant, "top_log10_p": log10_p},
                     "case_fraction": own.case_fraction,
                     "background_h2": dict(own.background),
                     "counts": [asdict(count) for count in own.counts],
                     "notes": list(own.notes),
                 }
-                for own, figures in zip(self, self._figures, strict=True)
+                for own, (variant, log10_p) in zip(self, self._tops, strict=True)
             ],
         }
 
     def summary(self) -> pd.DataFrame:
         """A row for each trait, as text."""
         return pd.DataFrame(
-            {
-                **{"trait": row["trait"], "n": f"{row['n']:,}", "variants": f"{row['variants']:,}"},
-                "inflation": f"{row['lambda_gc']:.3f}" if row["variants"] else "NA",
-                f"p < {GENOME_WIDE_P:g}": f"{row['significant']:,}",
-                "top variant": row["top_variant"] or "NA",
-                "its p": format_p(row["top_log10_p"]),
-            }
-            for row in self._figures
+            {**own._figures(), "top variant": variant or "NA", "its p": format_p(log10_p)}
+            for own, (variant, log10_p) in zip(self, self._tops, strict=True)
         )
 
     def all_notes(self) -> list[str]:
@@ -150,22 +165,15 @@ class Scan:
             for note, traits in notes.items()
         ]
 
-    def __repr__(self) -> str:
-        return as_plain_text([self.summary(), *self.all_notes()])
-
-    def _repr_html_(self) -> str:
-        return as_html([self.summary(), *self.all_notes()])
+    def _parts(self) -> Parts:
+        return [self.summary(), *self.all_notes()]
 
     @cached_property
-    def _figures(self) -> list[dict[str, Any]]:
+    def _tops(self) -> list[tuple[str | None, float]]:
+        """Each trait's most significant variant, and its log10 p."""
+        ids = self.variants["id"]
         tops = [int(np.nanargmin(own.log10_p)) if own.tested else None for own in self]
         return [
-            {
-                **{"trait": own.trait, "n": own.n, "variants": own.tested},
-                "lambda_gc": own.inflation,
-                "significant": int((own.log10_p < math.log10(GENOME_WIDE_P)).sum()),
-                "top_variant": None if top is None else self.variants["id"].iloc[top],
-                "top_log10_p": math.nan if top is None else float(own.log10_p[top]),
-            }
+            (None, math.nan) if top is None else (ids.iloc[top], float(own.log10_p[top]))
             for own, top in zip(self, tops, strict=True)
         ]

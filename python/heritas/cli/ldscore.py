@@ -55,13 +55,7 @@ def ldscore(
             MAF=result.maf, ldscore_SNP=result.scores, ldscore_region=result.regional(region_kb)
         )
         write_tsv(table[result.scored].round(6), run.out.path(".ldscore.tsv"))
-    record = result.to_dict()
-    run.report(
-        record,
-        counts_text(result.counts),
-        f"LD scores of {record['variants']:,} variants within {result.window}, from {result.n:,} "
-        f"samples. Their mean is {record['mean_score']:.3f}.",
-    )
+    run.report(result.to_dict(), counts_text(result.counts), result.summary())
 
 
 def prune(

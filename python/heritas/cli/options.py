@@ -74,6 +74,18 @@ class Command(click.Command):
     # Stray words are let through, so that the message can say what to write instead.
     allow_extra_args = True
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            names = {parameter.name for parameter in self.params}
+            if error.option_name in ("--grm", "--mgrm") and "bfile" in names and "grm" not in names:
+                ctx.fail(
+                    f"{self.name} needs genotypes, such as --bfile, and takes no "
+                    f"{error.option_name}. For heritability from stored GRMs, use heritas reml."
+                )
+            raise
+
     def invoke(self, ctx: click.Context) -> Any:
         if ctx.args:  # From a wildcard, or a list that is written with spaces.
             has_files = any(ctx.params.get(name) for name in GENOTYPES)

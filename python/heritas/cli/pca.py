@@ -24,7 +24,6 @@ def pca(
 ) -> None:
     """Find principal components of genotypes or a GRM, or project samples on earlier ones."""
     import numpy as np
-    import pandas as pd
 
     import heritas
     from heritas.cli.terminal import counts_text
@@ -55,9 +54,7 @@ def pca(
     write_tsv(result.to_frame().round(8), run.out.path(".eigenvec"))
     if loadings and result.loadings is not None:
         write_tsv(result.loadings, run.out.path(".loadings.tsv"))
-    table = pd.DataFrame({"PC": np.arange(pcs) + 1, "eigenvalue": result.eigenvalues.round(4)})
-    table["share of variance"] = result.variance_shares.round(5)
-    run.report(result.to_dict(), counts_text(result.counts), table, *result.notes)
+    run.report(result.to_dict(), counts_text(result.counts), result.summary(), *result.notes)
     if subsets is not None:
         members = result.subsets(subsets, seed=seed)
         write_tsv(members, run.out.path(".subsets.tsv"))

@@ -13,7 +13,7 @@ from heritas.diagnostics.instability import Instability
 from heritas.diagnostics.resampling import Resampling, SaturationPoint
 from heritas.diagnostics.sensitivity import DenoisedPoint, NoiseSensitivity
 from heritas.diagnostics.spectrum import Spectrum
-from heritas.display import as_html, as_plain_text
+from heritas.display import Parts
 from heritas.variance import Heritability
 
 
@@ -101,13 +101,7 @@ class Diagnosis(Heritability):
             "paper": _as_records(self.paper),
         }
 
-    def __repr__(self) -> str:
-        return as_plain_text(self._parts(), "\n\n")
-
-    def _repr_html_(self) -> str:
-        return as_html(self._parts())
-
-    def _parts(self) -> list[str | pd.DataFrame]:
+    def _parts(self) -> Parts:
         return [self.summary(), self.tests_summary(), *self.all_notes(), *self.in_words()]
 
 

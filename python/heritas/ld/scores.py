@@ -1,6 +1,6 @@
 """LD scores (Bulik-Sullivan et al. 2015): each variant's sum of r2 over its window."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from heritas import _core
 from heritas.arrays import Floats, Mask
 from heritas.counts import FilterCount
-from heritas.errors import InputError
+from heritas.display import Displayed, Parts
+from heritas.errors import InputError, listed
 from heritas.genotypes import GenotypesLike, open_genotypes
 from heritas.io.ldscores import Annotations, read_annotations, write_ldscores
 from heritas.io.output import Destination, staged_outputs
@@ -21,21 +22,21 @@ from heritas.runtime import progress, using_threads
 COMMON_MAF = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class LdScores:
+@dataclass(frozen=True, eq=False, repr=False)
+class LdScores(Displayed):
     """Arrays have a row for each variant of the view. Unplaced and constant ones score NaN."""
 
-    variants: pd.DataFrame = field(repr=False)
+    variants: pd.DataFrame
     scores: Floats
     """The sum over all variants in the window, the variant itself included."""
-    partitioned: Floats = field(repr=False)
+    partitioned: Floats
     """Variants x annotations: the sums weighted by each annotation."""
-    annotations: pd.DataFrame = field(repr=False)
-    maf: Floats = field(repr=False)
+    annotations: pd.DataFrame
+    maf: Floats
     window: Window
     adjusted: bool
     n: int
-    counts: tuple[FilterCount, ...] = field(repr=False)
+    counts: tuple[FilterCount, ...]
 
     @property
     def scored(self) -> Mask:
@@ -85,6 +86,17 @@ class LdScores:
         """Write ldsc's PREFIX.l2.ldscore.gz, .l2.M and .l2.M_5_50, for the scored variants."""
         with staged_outputs(prefix) as outputs:
             write_ldscores(outputs, self.to_frame()[self.scored], self.m, self.m_5_50)
+
+    def summary(self) -> str:
+        """What was scored, and the mean score."""
+        return (
+            f"LD scores of {self.scored.sum():,} variants within {self.window}, from {self.n:,} "
+            f"samples. Their mean is {self.scores[self.scored].mean():.3f}."
+        )
+
+    def _parts(self) -> Parts:
+        names = self.annotations.columns
+        return [self.summary(), *[f"They are split by {listed(names)}."] * bool(len(names))]
 
     def _totals(self, chosen: Mask) -> Floats:
         if self.annotations.columns.empty:

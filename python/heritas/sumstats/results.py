@@ -26,7 +26,7 @@ class Annotation(Component):
     coefficient_se: float = NAN
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LdscEstimate(Estimate):
     """Its `n` is the largest sample size among the variants."""
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
-from heritas.display import as_html, as_plain_text
+from heritas.display import Displayed, Parts
 from heritas.errors import InputError, listed
 from heritas.relatedness.matrix import Role
 from heritas.samples import Samples
@@ -60,8 +60,8 @@ class Predictions:
     """Samples x components. The residual is last, and NaN where the trait is missing."""
 
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Displayed):
     """One trait's heritability by one method. A trait that could not be fitted has NaN."""
 
     trait: str
@@ -84,15 +84,15 @@ class Estimate:
     total_se: float = NAN
     prevalence: float | None = None
     case_fraction: float | None = None
-    covariance: Floats | None = field(default=None, repr=False)
+    covariance: Floats | None = None
     """Of the components' variances."""
     log_likelihood: float = NAN
     test: RatioTest | None = None
-    fixed_effects: tuple[FixedEffect, ...] = field(default=(), repr=False)
+    fixed_effects: tuple[FixedEffect, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """What is particular to the method, such as its solver and iterations."""
-    predictions: Predictions | None = field(default=None, repr=False)
-    samples: Samples | None = field(default=None, repr=False)
+    predictions: Predictions | None = None
+    samples: Samples | None = None
     """Those analysed."""
 
     @property
@@ -122,13 +122,14 @@ class Estimate:
             record[name] = [asdict(item) for item in record[name]]
         return {**record, "p": self.p, "test": self.test and asdict(self.test), **details}
 
-    def _repr_html_(self) -> str:
+    def _parts(self) -> Parts:
         alone = Heritability((self,))
-        return as_html([alone.summary(), alone.components_summary(), *self.notes])
+        components = [alone.components_summary()] if self.components else []
+        return [alone.summary(), *components, *self.notes]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Heritability:
+class Heritability(Displayed):
     """Estimates for each trait and method, with the settings and counts behind them."""
 
     estimates: tuple[Estimate, ...]
@@ -144,7 +145,7 @@ class Heritability:
 
     def __getitem__(self, key: int | str | tuple[str, str]) -> Estimate:
         """By position, by trait (its leading method), or by trait and method."""
-        if isinstance(key, int):
+        if not isinstance(key, str | tuple):
             return self.estimates[key]
         for estimate in self:
             if key in (estimate.trait, (estimate.trait, estimate.method)):
@@ -232,11 +233,8 @@ class Heritability:
                 holders.setdefault(note, []).append(estimate)
         return [*self.notes, *(self._attributed(note, held) for note, held in holders.items())]
 
-    def __repr__(self) -> str:
-        return as_plain_text([self.summary(), *self.all_notes()])
-
-    def _repr_html_(self) -> str:
-        return as_html([self.summary(), *self.all_notes()])
+    def _parts(self) -> Parts:
+        return [self.summary(), *self.all_notes()]
 
     def _attributed(self, note: str, holders: list[Estimate]) -> str:
         if len(holders) == len(self) or note.startswith(f"{holders[0].trait}: "):

@@ -86,7 +86,10 @@ def diagnose(
     True
     """
     if isinstance(genotypes, Grm):
-        raise InputError("diagnose needs genotypes, since it compares parts of the genome.")
+        raise InputError(
+            "diagnose needs genotypes, since it compares parts of the genome. For heritability "
+            "from a GRM, use heritas.reml."
+        )
     _check_options(draws, subsets, paper_samples, readings, error_sd, study_options)
     settings = Settings(qc=qc, grm_cutoff=grm_cutoff, pcs=pcs, solver=solver, seed=seed)
     with using_threads(threads):
