@@ -48,7 +48,7 @@ def test_ms_and_ldms_are_unbiased_on_sequence(sequence):
 def test_ldsc_misses_rare_variants(single):
     ldsc = by_method(single).loc["ldsc"]
     assert ldsc["mean"]["rare"] < 0.1
-    assert ldsc["mean"]["common"] > 0.4
+    assert 0.4 < ldsc["mean"]["common"] < 0.55
 
 
 def test_tcs_is_unstable_in_unrelated_samples(single):

@@ -92,7 +92,7 @@ def test_rare_variants_count_only_if_asked(scan, scores):
     assert every.h2 / common.h2 == pytest.approx(scores.m[0] / scores.m_5_50[0])
 
 
-def test_methods_of_h2(genotypes, traits):
+def test_methods_of_h2(genotypes, traits, scan, scores):
     result = heritas.h2(
         genotypes,
         traits.assign(flat=1.0),
@@ -101,12 +101,20 @@ def test_methods_of_h2(genotypes, traits):
         grm_cutoff=1,
         ld_window_kb=100,
     )
-    for method in "ldsc", "ldsc-ms":
-        for trait, truth in ("a", 0.8), ("noise", 0):
+    for method, counted in ("ldsc", scores.common.mean()), ("ldsc-ms", 1):
+        for trait, truth in ("a", 0.8 * counted), ("noise", 0):
             estimate = result[trait, method]
             assert abs(estimate.h2 - truth) < 3 * estimate.se < 0.7
         assert result["flat", method].flags == ("untestable",)
     assert len(result["a", "ldsc-ms"].components) > 2
+    from_statistics = heritas.ldsc(scan, scores, maf=0.01, blocks=100)["a"]
+    assert result["a", "ldsc"].h2 == pytest.approx(from_statistics.h2, rel=1e-6)
+    assert any("MAF above 5%" in note for note in result["a", "ldsc"].notes)
+
+
+def test_plain_ldsc_needs_common_variants(genotypes, traits):
+    with pytest.raises(InputError, match="Use ldsc-ms"):
+        heritas.h2(genotypes.filter(max_maf=0.04), traits, method="ldsc", pcs=0, grm_cutoff=None)
 
 
 def test_figures_show_the_fit(scan, scores):

@@ -17,8 +17,6 @@ from heritas.sumstats.results import Correlation, LdscEstimate, LdscResult
 from heritas.sumstats.studies import PerTrait, SumstatsLike, for_each_trait, study_readers
 from heritas.variance.greml import require_an_estimate
 
-NEARLY_ALL = 0.9
-
 
 def ldsc(
     sumstats: SumstatsLike,
@@ -122,12 +120,7 @@ def ldsc(
 
         correlations = tuple(in_parallel(correlate, pairs))
     record = asdict(settings) | asdict(limits) | {"include_rare": include_rare}
-    notes, counted = reference.notes, reference.partition.variants
-    if not include_rare and counted < NEARLY_ALL * len(reference):
-        notes += (
-            f"h2 is that of the {counted:,.0f} variants with MAF above 5%, of {len(reference):,} "
-            "with LD scores. --include-rare counts them all.",
-        )
+    notes = reference.notes + (() if include_rare else reference.on_rare_variants("--include-rare"))
     return LdscResult(tuple(estimates), record, (), notes, correlations, traits, reference)
 
 

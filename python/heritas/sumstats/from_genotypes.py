@@ -18,7 +18,7 @@ from heritas.sumstats.results import LdscEstimate
 from heritas.variance import Estimate
 from heritas.variance.shares import blank_estimate, flagged
 
-COMMON_MAF = 0.01
+LEAST_MAF = 0.01
 # With fewer copies of the minor allele, a statistic is far from normal.
 LEAST_COPIES = 10
 
@@ -33,8 +33,10 @@ def fit_ldsc(
 ) -> tuple[Estimate, ...]:
     """An estimate for each trait, from its linear scan and these genotypes' own LD scores.
 
-    Without a model, h2 is that of the variants with a MAF of at least 1%, since one slope fitted to
-    them says nothing of rarer ones. A model's components are annotations, and all count in h2.
+    Without a model, it follows ldsc's defaults: the slope is fitted to variants with a MAF of at
+    least 1%, and h2 is that of those above 5%. The slope comes mostly from these, whose LD scores
+    are the largest, so to apply it to the many rarer variants of sequence data would inflate h2.
+    A model's components are annotations, and all count in h2.
     """
     from heritas.ld import ldscore
 
@@ -47,13 +49,18 @@ def fit_ldsc(
             annotations = pd.DataFrame(values)
         scores = ldscore(genotypes, window_kb=window_kb, annotations=annotations)
         if model is None:
-            is_counted, rarity = summary.maf >= COMMON_MAF, f"MAF below {COMMON_MAF:g}"
-            is_fitted = is_counted
+            is_counted, rarity = scores.common, f"MAF below {LEAST_MAF:g}"
+            is_fitted = summary.maf >= LEAST_MAF
         else:
             scores = replace(scores, annotations=scores.annotations.set_axis(model.names, axis=1))
-            is_counted, rarity = summary.maf > 0, f"fewer than {LEAST_COPIES} minor alleles"
+            is_counted, rarity = scores.scored, f"fewer than {LEAST_COPIES} minor alleles"
             is_fitted = 2 * summary.maf * summary.called >= LEAST_COPIES - 1e-6
-        reference, rows = reference_of(scores, is_counted & scores.scored)
+        reference, rows = reference_of(scores, is_counted)
+        blanks = [LdscEstimate(**vars(blank_estimate(design, method))) for design in study.designs]
+        if not is_counted.any():
+            note = "ldsc counts only variants with MAF above 5%, and there are none. Use ldsc-ms."
+            return tuple(flagged(blank, "not_applicable", note) for blank in blanks)
+        notes = reference.on_rare_variants("ldsc-ms")
         fitted = int(is_fitted[rows].sum())
         steps = (
             FilterCount("no LD score", "variants", genotypes.shape[1] - len(rows), len(rows)),
@@ -63,15 +70,13 @@ def fit_ldsc(
         settings = Settings(blocks=min(Settings.blocks, max(fitted // 50, 10)))
 
         estimates = []
-        for design, own in zip(study.designs, scan_study(genotypes, study), strict=True):
-            blank = LdscEstimate(**vars(blank_estimate(design, method)))
+        for blank, own in zip(blanks, scan_study(genotypes, study), strict=True):
             if not own.tested:
                 estimates.append(flagged(blank, "untestable", own.notes[-1]))
                 continue
             z = (own.beta / own.se)[rows]
             is_known = np.isfinite(z) & is_fitted[rows]
-            trait = Matched(own.trait, np.where(is_known, z, 0), own.called[rows] * is_known)
-            estimates.append(
-                heritability(blank, replace(trait, counts=counts), reference, settings)
-            )
+            sizes = own.called[rows] * is_known
+            trait = Matched(own.trait, np.where(is_known, z, 0), sizes, counts=counts, notes=notes)
+            estimates.append(heritability(blank, trait, reference, settings))
     return tuple(estimates)

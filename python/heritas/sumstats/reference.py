@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 ScoresLike: TypeAlias = Union[PathLike, "LdScores"]
 
+NEARLY_ALL = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
@@ -58,6 +60,15 @@ class Reference:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def on_rare_variants(self, remedy: str) -> tuple[str, ...]:
+        """A note if h2 leaves out many of the variants for being rare."""
+        if self.partition.variants >= NEARLY_ALL * len(self):
+            return ()
+        return (
+            f"h2 is that of the {self.partition.variants:,.0f} variants with MAF above 5%, of "
+            f"{len(self):,} with LD scores. {remedy} counts them all.",
+        )
 
     @cached_property
     def by_id(self) -> _core.KeyIndex:
