@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import heritas
+from heritas.simulation import simulate_lines
 
 SIZE = "--samples 200 --variants 600"
 
@@ -83,10 +84,45 @@ def test_labels_are_matched_by_id(command):
     assert "no label for 2" in message
 
 
-def test_real_data_are_not_overwritten(command):
-    Path("out.bed").write_text("precious")
-    assert "not from an earlier simulation" in command(f"simulate {SIZE}", 2)
-    assert Path("out.bed").read_text() == "precious"
+def test_an_array_is_discovered_in_the_first_labelled_population():
+    calls = np.random.default_rng(0).binomial(2, 0.5, (100, 40)).astype(float)
+    calls[:50, 20:] = 0
+    genotypes = heritas.open_genotypes(calls)
+    labels = genotypes.samples.to_frame().assign(group=["a"] * 50 + ["b"] * 50)
+    array = heritas.simulate(genotypes, array=20, population_labels=labels).array
+    assert array.variant_index.tolist() == list(range(20))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "name", "words"),
+    [
+        (None, "out.bed", f"simulate {SIZE}"),
+        (None, "out.fam", "demo"),
+        (None, "out.imputed.bed", f"simulate {SIZE} --imputation 0.01"),
+        (f"simulate {SIZE}", "out.phen", f"simulate {SIZE}"),
+    ],
+)
+def test_real_data_are_not_overwritten(command, earlier, name, words):
+    if earlier:
+        command(earlier)
+    Path(name).write_text("precious")
+    assert f"{name} exists, and is not from an earlier simulation" in command(words, 2)
+    assert Path(name).read_text() == "precious"
+
+
+def test_only_simulated_genotypes_are_replaced(command):
+    for words in f"simulate {SIZE}", "simulate --bfile out", f"simulate {SIZE} --seed 1":
+        command(words)
+    for suffix in "bed", "bim", "fam":
+        Path(f"out.{suffix}").rename(f"real.{suffix}")
+    command("simulate --bfile real", out="real")
+    assert "real.bed exists" in command(f"simulate {SIZE}", 2, out="real")
+    assert "leave out --spectrum" in command("simulate --bfile real --spectrum 0.1,0.5", 2)
+
+
+def test_a_design_needs_a_size_for_each_group():
+    with pytest.raises(heritas.InputError, match="one for each"):
+        simulate_lines(np.eye(2), lines=3, members=[1, 2])
 
 
 def test_the_coalescent_names_its_extra(command, monkeypatch):
@@ -104,6 +140,7 @@ def test_the_coalescent_names_its_extra(command, monkeypatch):
         (f"{SIZE} --spectrum a,b", "takes numbers"),
         (f"{SIZE} --array 601", "cannot be drawn"),
         (f"{SIZE} --chromosomes 23", "X, Y"),
+        (f"{SIZE} --sibs 4", "needs --families"),
         (f"{SIZE} --traits 0", "--traits"),
         (f"{SIZE} --h2 nan", "--h2"),
     ],

@@ -1,5 +1,9 @@
 """heritas simulate"""
 
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +19,7 @@ trait = partial(option, panel="Simulated traits")
 
 # With more traits than this, their table is in the files only.
 MOST_SHOWN = 10
+PLINK_SUFFIXES = ".bed", ".bim", ".fam"
 
 
 @dataclass
@@ -97,38 +102,60 @@ def simulate(
     import heritas
     from heritas.cli.terminal import counts_text
 
-    _spare_real_data(run.out.prefix, [".phen"] + [".bed"] * (not genotypes.is_given))
     if not genotypes.is_given and any(value is not None for value in vars(genotypes).values()):
         raise InputError(
             "Filters apply to genotypes that you give. --spectrum sets the MAF of simulated ones."
         )
-    result = heritas.simulate(
-        genotypes.open() if genotypes.is_given else None,
-        traits=traits,
-        causal=causal,
-        causal_maf=causal_maf,
-        causal_ld=causal_ld,
-        rg=rg,
-        re=re,
-        array=array,
-        imputation=imputation,
-        seed=seed,
-        **vars(architecture),
-        **simulated.settings(),
-    )
-    result.write(run.out)
+    if simulated.sibs is not None and not simulated.families:
+        raise InputError("--sibs needs --families.")
+    is_written = {"": not genotypes.is_given, ".array": array, ".imputed": imputation}
+    stems = [stem for stem in is_written if is_written[stem]]
+    with sparing_real_data(run, stems):
+        result = heritas.simulate(
+            genotypes.open() if genotypes.is_given else None,
+            traits=traits,
+            causal=causal,
+            causal_maf=causal_maf,
+            causal_ld=causal_ld,
+            rg=rg,
+            re=re,
+            array=array,
+            imputation=imputation,
+            seed=seed,
+            **vars(architecture),
+            **simulated.settings(),
+        )
+        result.write(run.out)
     table = [result.to_frame().round(4)] * (traits <= MOST_SHOWN)
     counts = counts_text(result.genotypes.counts)
     run.report(result.to_dict(), counts, repr(result), *table, *result.notes)
 
 
-def _spare_real_data(prefix: Path, suffixes: list[str]) -> None:
-    """These outputs have the names that users give to their own data."""
-    if any(Path(f"{prefix}.{name}.json").exists() for name in ("simulate", "demo")):
-        return
+@contextmanager
+def sparing_real_data(run: Run, stems: list[str]) -> Iterator[None]:
+    """Encloses the writing of OUT.phen, and of PLINK files with these stems.
+
+    Users give those names to their own data, so a file is replaced only if the record of an earlier
+    simulation has its checksum.
+    """
+    prefix, own = run.out.prefix, dict[str, int]()
+    for name in "simulate", "demo":
+        with suppress(OSError, ValueError, KeyError):
+            earlier = json.loads(Path(f"{prefix}.{name}.json").read_bytes())["checksums"]
+            own |= {s: c for s, c in earlier.items() if c == _checksum(Path(f"{prefix}{s}"))}
+    suffixes = [*(stem + suffix for stem in stems for suffix in PLINK_SUFFIXES), ".phen"]
     for suffix in suffixes:
-        if Path(f"{prefix}{suffix}").exists():
+        if suffix not in own and Path(f"{prefix}{suffix}").exists():
             raise InputError(
                 f"{prefix}{suffix} exists, and is not from an earlier simulation. Choose another "
                 "--out, or delete it."
             )
+    yield
+    run.report({"checksums": own | {s: _checksum(run.out.path(s)) for s in suffixes}})
+
+
+def _checksum(path: Path) -> int | None:
+    """Of the first MiB, which is enough to tell a simulation from other data."""
+    with suppress(OSError), path.open("rb") as file:
+        return zlib.crc32(file.read(1 << 20))
+    return None

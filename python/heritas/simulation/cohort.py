@@ -140,7 +140,7 @@ def simulate(
         drawn = draw_traits(
             view, architecture, architecture.eligible(view), groups, traits, trait_rng
         )
-        on_array = None if array is None else ascertain_array(view, array, array_rng)
+        on_array = None if array is None else ascertain_array(view, array, groups, array_rng)
         imputed, quality = None, None
         if imputation is not None:
             imputed, quality = imputation_stand_in(view, on_array, imputation, error_rng)
@@ -167,7 +167,8 @@ def simulate(
 def _genotypes(given: GenotypesLike | None, options: dict[str, Any], seed: int) -> Genotypes:
     if given is not None:
         if options:
-            raise InputError(f"With your own genotypes, leave out {listed(options, 12)}.")
+            flags = ["--spectrum" if name == "maf" else f"--{name}" for name in options]
+            raise InputError(f"With your own genotypes, leave out {listed(flags, 12)}.")
         return open_genotypes(given).autosomes()
     if "samples" not in options or "variants" not in options:
         raise InputError("Give genotypes, such as --bfile, or else --samples and --variants.")

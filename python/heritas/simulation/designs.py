@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike
 
 from heritas.arrays import Floats, Indices
 from heritas.errors import InputError
+from heritas.runtime import checked_seed
 
 
 def line_design(lines: int, members: int | Sequence[int]) -> dict[str, Indices]:
     """Each individual's line. `members` is one count for all the lines, or one for each."""
-    return {"line": np.repeat(np.arange(lines), members)}
+    return {"line": _levels(lines, members, "lines")}
 
 
 def half_sib_design(sires: int, dams: int, offspring: int | Sequence[int]) -> dict[str, Indices]:
     """Each individual's sire and dam, with so many dams to a sire and offspring to a dam."""
-    dam = np.repeat(np.arange(sires * dams), offspring)
+    dam = _levels(sires * dams, offspring, "dams")
     return {"sire": dam // dams, "dam": dam}
 
 
@@ -28,7 +29,7 @@ def simulate_design(
     roots = [covariance_root(matrix) for matrix in covariances]
     if len(roots) != len(design) + 1 or len({len(root) for root in roots}) > 1:
         raise InputError("Give one matrix for each factor and one for the residual, of one size.")
-    rng, factors = np.random.default_rng(seed), list(design.values())
+    rng, factors = np.random.default_rng(checked_seed(seed)), list(design.values())
     values = rng.standard_normal((datasets, len(factors[0]), len(roots[0]))) @ roots[-1]
     for levels, root in zip(factors, roots, strict=False):
         values += (rng.standard_normal((datasets, levels.max() + 1, len(root))) @ root)[:, levels]
@@ -65,6 +66,12 @@ def simulate_half_sibs(
     G / 4. By default that among their dams is the same, and the residual matrix is I."""
     covariances = [sire, sire if dam is None else dam, residual]
     return _table(half_sib_design(sires, dams, offspring), covariances, seed)
+
+
+def _levels(groups: int, sizes: int | Sequence[int], plural: str) -> Indices:
+    if groups < 1 or np.size(sizes) not in (1, groups) or np.min(sizes) < 0 or not np.any(sizes):
+        raise InputError(f"A design needs some {plural}, and one size for all or one for each.")
+    return np.repeat(np.arange(groups), sizes)
 
 
 def _table(

@@ -89,6 +89,7 @@ def simulate_genotypes(
         edges = DEFAULT_MAF if maf is None else maf
         blocks = markov_alleles(*layout, edges, DEFAULT_LD if ld is None else ld, fst, rng)
 
+    # Recombination, meioses and missing calls draw from one stream in turn, so this is serial.
     meioses = Meioses(structure, chromosome, rng)
     packed = np.empty((variants, row_bytes(samples)), np.uint8)
     position, start = np.empty(variants, np.int64), 0

@@ -18,14 +18,15 @@ DISCOVERY_SAMPLES = 60
 LEAST_QUALITY = 0.3
 
 
-def ascertain_array(genotypes: Genotypes, variants: int, rng: np.random.Generator) -> Genotypes:
+def ascertain_array(
+    genotypes: Genotypes, variants: int, groups: Groups, rng: np.random.Generator
+) -> Genotypes:
     """Variants drawn in proportion to their heterozygosity in a small discovery panel.
 
     Where populations are known, the panel is from the first.
     """
     require_between("--array", variants, 1, np.inf)
-    population = Groups(genotypes).population
-    pool = np.arange(genotypes.shape[0])
+    population, pool = groups.population, np.arange(genotypes.shape[0])
     pool = pool if population is None else pool[population == population[0]]
     maf = genotypes.select_samples(np.sort(rng.permutation(pool)[:DISCOVERY_SAMPLES])).summary.maf
     if (found := np.count_nonzero(maf)) < variants:

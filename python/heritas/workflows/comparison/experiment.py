@@ -138,9 +138,7 @@ def _split_options(options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
 def _described(traits: dict[str, Any]) -> dict[str, Architecture]:
     def choices(name: str, default: Sequence[str]) -> Sequence[Any]:
         given = traits.get(name, default)
-        return (
-            [part.strip().lower() for part in given.split(",")] if isinstance(given, str) else given
-        )
+        return given.lower().replace(",", " ").split() if isinstance(given, str) else given
 
     described = [
         Architecture(**{"causal": DEFAULT_CAUSAL, **traits, "causal_maf": maf, "causal_ld": ld})

@@ -47,8 +47,10 @@ class Plan:
         items = [(name, number) for number in range(replicates) for name in self.architectures]
         # Groups are found here, once, so that workers get them ready.
         for architecture in self.architectures.values():
-            _ = architecture.shared_environment and self.groups.family
-            _ = architecture.shift and self.groups.gradient
+            if architecture.shared_environment:
+                _ = self.groups.family
+            if architecture.shift:
+                _ = self.groups.gradient
         drawn = []
         with progress("Simulating traits", len(items)) as advance:
             for trait in map_tasks(_draw, self, items):
