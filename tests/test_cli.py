@@ -236,3 +236,13 @@ def test_counts_and_notes_read_well(command, genotypes):
 def test_flags_take_no_value_in_the_help(command):
     (line,) = [line for line in command("gwas --help", out=None).splitlines() if "--quiet" in line]
     assert "bool" not in line
+
+
+def test_predictions_keep_their_columns_apart(command, genotypes):
+    table = pd.read_csv("c.csv").assign(FID=np.arange(300) // 5 + 1)
+    table.to_csv("f.csv", index=False)
+    command("grm --bfile c", out="trait")
+    command("reml --grm trait --pheno f.csv --random FID --blup --lrt ,")
+    header = Path("out.blup.tsv").read_text().splitlines()[0].split("\t")
+    assert header == ["trait", "FID", "IID", "trait effect", "FID effect", "residual"]
+    assert record("out.reml.json")["estimates"][0]["test"]["components"] == ["trait"]

@@ -28,6 +28,7 @@ def test_smoothing_removes_the_bias_of_a_noisy_grm(families):
     assert raw == pytest.approx(0.5 * 0.75 / (0.75 + 400 / 1500), abs=0.03)
     assert np.mean([fit.h2 for fit in fits]) == pytest.approx(0.5, abs=0.03)
     assert 0.9 < np.mean([fit.interval[0] < 0.5 < fit.interval[1] for fit in fits]) < 0.99
+    assert not any("oversmoothed" in fit.flags for fit in fits)
 
 
 def test_each_trait_gets_the_lambda_of_its_highest_likelihood(families):
@@ -43,3 +44,16 @@ def test_each_trait_gets_the_lambda_of_its_highest_likelihood(families):
         assert any("chosen to fit the trait" in note for note in fit.notes)
     assert np.isnan(constant.losses).all()
     assert np.isnan(unfitted.h2)
+
+
+def test_smoothing_that_erases_the_signal_is_flagged(families):
+    """200 variants leave real departures from the pedigree, which traits caused by them share."""
+    rng, few = np.random.default_rng(1), families[0][:, :200]
+    grm = heritas.grm(few)
+    genetic = (few - few.mean(axis=0)) @ rng.normal(size=(200, 10))
+    study = prepare_study(
+        grm.samples, 2 * genetic / genetic.std(axis=0) + rng.normal(size=(400, 10))
+    )
+    fits = fit_smoothed(grm, study, threshold=0.4)
+    assert np.mean([fit.details["unsmoothed_h2"] for fit in fits]) == pytest.approx(0.8, abs=0.05)
+    assert np.mean(["oversmoothed" in fit.flags for fit in fits]) > 0.5

@@ -74,6 +74,7 @@ def test_prevalence_belongs_to_case_control_traits():
     assert "read as quantitative" in counts.notes[0]
     study = prepare_study(SAMPLES, np.c_[Y, SEX], prevalence=0.2)
     assert [study.design(name).prevalence for name in study.trait_names] == [None, 0.2]
+    assert "--prevalence was not applied" in study.design("trait1").notes[0]
     with pytest.raises(InputError, match="not so of trait1"):
         design(prevalence=0.2)
     with pytest.raises(InputError, match="between 0 and 1"):

@@ -9,7 +9,7 @@ import heritas
 from heritas import InputError
 from heritas.relatedness.bins import ld_bins, maf_bins
 from heritas.report.figures import figures
-from heritas.report.heritability import heritability_page
+from heritas.report.heritability import heritability_page, methods_paragraph
 from heritas.simulation import simulate_genotypes, simulate_traits
 from heritas.workflows.methods import METHODS
 
@@ -89,6 +89,9 @@ def test_a_few_relatives_are_left_out_but_threshold_keeps_them():
     assert not result.is_families
     assert 295 <= result[0].n <= 300
     assert result[1].n == 340
+    alone = heritas.h2(sibs, polygenic(rng, sibs, 0.5), method="threshold", grm_cutoff=0.01)
+    assert alone.samples == 340
+    assert alone.expected_se < 0.2
 
 
 def test_populations_are_not_mistaken_for_families():
@@ -223,6 +226,9 @@ def test_enrichment_counts_overlapping_annotations_once(genotypes, traits):
     size = early.variants / base.variants
     assert base.enrichment == pytest.approx(1)
     assert early.enrichment == pytest.approx((early.h2 + size * base.h2) / estimate.h2 / size)
+    few = genotypes.select_samples(np.arange(200))
+    options = {"method": "ldak-ms", "annotations": annotations, "power": "profile"}
+    assert heritas.h2(few, traits, **options)[0].components[0].enrichment == pytest.approx(1)
 
 
 def test_settings_that_do_less_than_they_seem_are_noted(genotypes, traits):
@@ -253,3 +259,31 @@ def test_unrelated_inbred_lines_are_not_taken_for_families():
     result = heritas.h2(lines, simulate_traits(lines, h2=0.5), method="sc")
     assert not result.is_families
     assert result.samples > 140
+    assert result.expected_se == pytest.approx(result.se, rel=0.3)
+
+
+def test_outliers_are_trimmed_once(genotypes):
+    y = np.random.default_rng(8).standard_t(2, 700)
+    outliers = int((np.abs(y - y.mean()) > 3 * y.std(ddof=1)).sum())
+    result = heritas.h2(genotypes, y, method="he", trim=3, grm_cutoff=None, pcs=0)
+    assert [(c.step, c.removed) for c in result[0].counts] == [("phenotype beyond 3 SD", outliers)]
+    assert result[0].n == 700 - outliers
+
+
+def test_a_regression_is_not_said_to_be_constrained(genotypes, traits):
+    result = heritas.h2(genotypes, traits, method="he", constrain=True, pcs=0)
+    assert "--constrain had no effect" in " ".join(result.notes)
+    assert "Variances were not constrained" in methods_paragraph(result)
+
+
+def test_too_many_bins_are_refused(genotypes, traits):
+    with pytest.raises(InputError, match="at most 200"):
+        heritas.h2(genotypes, traits, method="ldms", bins=np.arange(2200) // 5)
+
+
+def test_the_users_own_pcs_do_not_shift_the_number_of_the_top_one():
+    genotypes = simulate_genotypes(200, 1000, populations=2, fst=0.05, seed=1)
+    traits = simulate_traits(genotypes, h2=0.1, shift=0.8)
+    own = pd.DataFrame(np.random.default_rng(9).normal(size=(200, 2)), columns=["PC1", "PC2"])
+    result = heritas.h2(genotypes, traits, method="sc", qcovar=own, grm_cutoff=None)
+    assert result.tests["trait1"]["top_pc"].details["axis"] == 1

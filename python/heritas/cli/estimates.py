@@ -24,9 +24,6 @@ def report_estimates(run: Run, result: "Heritability", write_samples: bool = Fal
     if write_samples:
         used = {(e.trait, e.method): e.samples for e in result if e.samples is not None}
         write_sample_lists(used, run.out.path(f".{name}.samples"))
-    traits = {estimate.trait for estimate in result}
-    counts = result.counts + (result[0].counts if len(traits) == 1 else ())
+    counts = counts_text(result.all_counts())
     details = [result.components_summary()] if len(result) <= MOST_IN_DETAIL else []
-    run.report(
-        result.to_dict(), counts_text(counts), *details, result.summary(), *result.all_notes()
-    )
+    run.report(result.to_dict(), counts, *details, result.summary(), *result.all_notes())

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from heritas.arrays import Floats
 from heritas.diagnostics.checks import LEVEL, Check, verdict_p
 from heritas.diagnostics.contrasts import Contrasts
 from heritas.genotypes import Genotypes
@@ -37,7 +36,7 @@ def quick_tests(
     for estimate in estimates:
         if estimate.components and estimate.converged:
             fits[estimate.trait].append(estimate)
-    scores = {trait: z for trait, own in fits.items() if len(z := _pc_scores(own))}
+    scores = {trait: z for trait, own in fits.items() if (z := _pc_scores(own))}
     checks = {trait: _largest(z, are_covariates=True) for trait, z in scores.items()}
     if grm is not None:
         plain = {t: fit for t, own in fits.items() if t not in scores and (fit := _plain_fit(own))}
@@ -72,13 +71,16 @@ def quick_notes(tests: Mapping[str, Mapping[str, Check]]) -> Iterator[str]:
             )
 
 
-def _pc_scores(fits: Sequence[Estimate]) -> Floats:
-    """A PC's standard error in a mixed model includes the genetic variance along it."""
+def _pc_scores(fits: Sequence[Estimate]) -> list[tuple[int, float]]:
+    """Each PC's number and z. The user's covariates may hold PCs too.
+
+    A PC's standard error in a mixed model includes the genetic variance along it.
+    """
     for fit in fits:
         pcs = [e for e in fit.fixed_effects if re.fullmatch(r"PC\d+", e.name)]
         if pcs and all(effect.se > 0 for effect in pcs):
-            return np.array([effect.effect / effect.se for effect in pcs])
-    return np.empty(0)
+            return [(int(pc.name[2:]), pc.effect / pc.se) for pc in pcs]
+    return []
 
 
 def _plain_fit(fits: Sequence[Estimate]) -> Estimate | None:
@@ -108,16 +110,16 @@ def _along_axes(
         variances = max(sum(genetic), 0) * values + residual
         if variances.min() > 0:
             along = vectors.T @ contrasts.project(design.y - design.y.mean())
-            yield design.trait, _largest(along / np.sqrt(variances), are_covariates=False)
+            scores = list(enumerate(along / np.sqrt(variances), 1))
+            yield design.trait, _largest(scores, are_covariates=False)
 
 
-def _largest(z: Floats, are_covariates: bool) -> Check:
-    axis = int(np.abs(z).argmax())
-    tail = min(2 * NORMAL.cdf(-abs(z[axis])), 1 - 1e-16)
-    p = float(-np.expm1(len(z) * np.log1p(-tail)))
-    return Check(
-        float(z[axis] ** 2), p, details={"axis": axis + 1, "are_covariates": are_covariates}
-    )
+def _largest(scores: list[tuple[int, float]], are_covariates: bool) -> Check:
+    """The largest z of some numbered axes, with Sidak's correction."""
+    axis, z = max(scores, key=lambda score: abs(score[1]))
+    tail = min(2 * NORMAL.cdf(-abs(z)), 1 - 1e-16)
+    p = float(-np.expm1(len(scores) * np.log1p(-tail)))
+    return Check(float(z**2), p, details={"axis": axis, "are_covariates": are_covariates})
 
 
 def _relatives(fits: Sequence[Estimate], cutoff: float | None) -> Check:

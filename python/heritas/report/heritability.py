@@ -11,13 +11,20 @@ from heritas.report.citations import cited_in
 from heritas.report.figures import figures
 from heritas.report.page import render_page
 from heritas.workflows import Analysis
-from heritas.workflows.methods import METHODS
+from heritas.workflows.methods import METHODS, USED_BY
+
+SETTING_SENTENCES = {
+    "common_maf": "The single GRM used variants of MAF {:g} or more.",
+    "ld_window_kb": "LD scores summed bias-adjusted r² within {:g} kb.",
+    "power": "The frequency power was: {}.",
+    "threshold": "The threshold was {:g}.",
+    "smoothing": "The smoothing level was: {}.",
+}
 
 
 def heritability_page(result: Analysis, *, command: str = "") -> str:
     """One self-contained HTML page."""
     traits = dict.fromkeys(estimate.trait for estimate in result)
-    counts = result.counts + (result[0].counts if len(traits) == 1 else ())
     methods = methods_paragraph(result)
     return render_page(
         "heritability.html",
@@ -27,7 +34,7 @@ def heritability_page(result: Analysis, *, command: str = "") -> str:
         components=result.components_summary(),
         tests=_tests_table(result),
         figures=figures(result),
-        counts=counts_table(counts),
+        counts=counts_table(result.all_counts()),
         methods=methods,
         references=cited_in(methods),
         command=command,
@@ -75,18 +82,9 @@ def methods_paragraph(result: Analysis) -> str:
     sentences.append(f"The fixed effects were {'; '.join(fixed)}.")
     used = [f"{name}, {METHODS[name].description}" for name in names]
     sentences.append(f"The method{'s were' if len(used) > 1 else ' was'} {'; '.join(used)}.")
-    for wanted, sentence in (
-        (
-            {"sc", "threshold", "tcs", "he"},
-            "The single GRM used variants of MAF {common_maf:g} or more.",
-        ),
-        ({"ldms"}, "LD scores summed bias-adjusted r² within {ld_window_kb:g} kb."),
-        ({"ldak", "ldak-ms", "ldak-thin"}, "The frequency power was: {power}."),
-        ({"threshold"}, "The threshold was {threshold:g}."),
-        ({"tcs"}, "The smoothing level was: {smoothing}."),
-    ):
-        if wanted.intersection(names):
-            sentences.append(sentence.format(**settings))
+    for setting, sentence in SETTING_SENTENCES.items():
+        if USED_BY[setting].intersection(names):
+            sentences.append(sentence.format(settings[setting]))
     if terms := dict.fromkeys(c.name for e in result for c in e.components if c.role == "other"):
         sentences.append(f"Further random terms, not counted in h², were {listed(terms, 12)}.")
     if stochastic := dict.fromkeys(e.method for e in result if "monte_carlo_error" in e.details):
@@ -94,7 +92,8 @@ def methods_paragraph(result: Analysis) -> str:
             f"Traces in {listed(stochastic, 12)} were estimated from random probes, with seed "
             f"{settings['seed']}."
         )
-    bounds = "kept at or above 0" if settings["constrain"] else "not constrained"
+    bounded = [name for name in names if settings["constrain"] and name in USED_BY["constrain"]]
+    bounds = f"kept at or above 0 in {listed(bounded, 12)}" if bounded else "not constrained"
     sentences.append(f"Variances were {bounds}, and intervals are 1.96 standard errors each way.")
     if any(estimate.scale == "liability" for estimate in result):
         sentences.append("Case-control results are on the liability scale (Lee et al. 2011).")

@@ -69,7 +69,14 @@ class Study:
     def trait_names(self) -> tuple[str, ...]:
         return tuple(self._traits)
 
+    @property
+    def has_data(self) -> Mask:
+        """Which samples have every covariate and some trait, before any is trimmed."""
+        is_missing = [np.isnan(trait.values) for trait in self._traits.values()]
+        return np.asarray(self._is_complete & ~np.all(is_missing, axis=0))
+
     def select_samples(self, chosen: Indices | Mask) -> Self:
+        """Trimming and transformation start again from the values of the samples chosen."""
         return replace(
             self,
             samples=self.samples[chosen],

@@ -160,4 +160,8 @@ def _read_traits(
             "--prevalence is for traits with both cases and controls, coded 1/0 or 2/1. In "
             f"{table.samples.origin}, that is not so of {listed(quantitative)}."
         )
+    # One mistyped status makes a trait quantitative.
+    note = "--prevalence was not applied, since the values are not those of cases and controls."
+    for name in quantitative:
+        traits[name] = replace(traits[name], notes=(*traits[name].notes, note))
     return traits

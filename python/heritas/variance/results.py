@@ -110,8 +110,10 @@ class Estimate(Displayed):
         """FID, IID, and each component's predicted value for every sample."""
         if self.predictions is None:
             raise InputError(f"The {self.method} estimate for {self.trait} has no predictions.")
-        names = [component.name for component in self.components]
-        values = pd.DataFrame(self.predictions.values, columns=names)
+        *terms, residual = (component.name for component in self.components)
+        taken = "trait", "FID", "IID", residual
+        names = [f"{name} effect" if name in taken else name for name in terms]
+        values = pd.DataFrame(self.predictions.values, columns=[*names, residual])
         return pd.concat([self.predictions.samples.to_frame(), values], axis=1)
 
     def to_dict(self) -> dict[str, Any]:
@@ -224,6 +226,11 @@ class Heritability(Displayed):
         )
         shown = table.loc[:, table.nunique() > 1]
         return shown.rename(columns={n: f"{n} (SE)" for n in ("variance", "share", "enrichment")})
+
+    def all_counts(self) -> tuple[FilterCount, ...]:
+        """What each filter removed; with only one trait, its own filters too."""
+        is_alone = len({estimate.trait for estimate in self}) == 1
+        return self.counts + (self[0].counts if is_alone else ())
 
     def all_notes(self) -> list[str]:
         """Each note once, with the estimates that it concerns unless that is all of them."""

@@ -1,7 +1,7 @@
 """From whatever the user holds to the relationship matrices of a model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -84,30 +84,33 @@ def open_model(
     model = VariantModel.from_labels(
         labels.iloc[view.variant_positions_in(genotypes)].convert_dtypes()
     )
-    if len(model.names) > MOST_COMPONENTS:
-        raise InputError(
-            f"The variants' labels make {len(model.names):,} components, such as "
-            f"{listed(model.names)}, but at most {MOST_COMPONENTS} can be fitted."
-        )
+    require_few_components(model.names)
     return view, model
+
+
+def require_few_components(names: Collection[object]) -> None:
+    """A wrong column of labels, or a genome in scaffolds, would otherwise start an endless fit."""
+    if len(names) > MOST_COMPONENTS:
+        raise InputError(
+            f"The variants' labels make {len(names):,} components, such as "
+            f"{listed(names)}, but at most {MOST_COMPONENTS} can be fitted."
+        )
 
 
 def tested_terms(
     names: Sequence[str], roles: Sequence[str], chosen: str | int | Sequence[str | int] | None
 ) -> list[int]:
     """Positions of the terms chosen by name or number from 1; by default, those that make up h2."""
-    if chosen is None:
-        additive = [place for place, role in enumerate(roles) if role == "additive"]
-        return additive or list(range(len(names)))
     places = set()
-    for item in [chosen] if isinstance(chosen, str | int) else chosen:
+    for item in [chosen] if isinstance(chosen, str | int) else chosen or ():
         if item in names:
             places.add(names.index(item))
         elif str(item).isdecimal() and 1 <= int(item) <= len(names):
             places.add(int(item) - 1)
         else:
             raise InputError(f"There is no component {item} to test, only {listed(names, 20)}.")
-    return sorted(places)
+    additive = [place for place, role in enumerate(roles) if role == "additive"]
+    return sorted(places) or additive or list(range(len(names)))
 
 
 def _is_grm(item: object) -> bool:

@@ -11,6 +11,7 @@ from heritas.runtime import progress, using_threads
 from heritas.study import Study
 from heritas.variance.greml import fit_reml
 from heritas.variance.results import Estimate
+from heritas.variance.shares import flagged
 
 
 def threshold_by_likelihood(
@@ -49,7 +50,8 @@ def fit_smoothed(
     """The "tcs" estimate for each trait of a study, from a GRM on that study's samples.
 
     `threshold` is lambda, as from `threshold_by_subsampling`. Without it, each trait's likelihood
-    chooses one.
+    chooses one. The flag `oversmoothed` marks a trait that the GRM itself fits better, with an h2
+    above this one's interval.
     """
     with using_threads(threads):
         if threshold is None:
@@ -69,4 +71,18 @@ def fit_smoothed(
                     notes = (*smoothed.notes[len(grm.notes) :], *caveats, *fit.notes)
                     details = {**fit.details, "lambda": value}
                     estimates[fit.trait] = replace(fit, notes=notes, details=details)
-    return tuple(estimates[trait] for trait in study.trait_names)
+        unsmoothed = fit_reml([grm], study, constrain=constrain)
+    return tuple(_against(plain, estimates[plain.trait]) for plain in unsmoothed)
+
+
+def _against(plain: Estimate, smoothed: Estimate) -> Estimate:
+    """Smoothing takes departures from the pedigree for noise, but causal variants share them."""
+    smoothed = replace(smoothed, details={**smoothed.details, "unsmoothed_h2": plain.h2})
+    if plain.log_likelihood > smoothed.log_likelihood and plain.h2 > smoothed.interval[1]:
+        note = (
+            "The GRM fits better without smoothing, and then gives a clearly higher h2. Smoothing "
+            "has erased real differences in relatedness, so this estimate is biased downward. "
+            "Use --method sc or threshold, or a smaller --smoothing."
+        )
+        return flagged(smoothed, "oversmoothed", note)
+    return smoothed

@@ -6,35 +6,38 @@ import numpy as np
 
 from heritas.errors import listed
 from heritas.relatedness.bins import SMALLEST_BIN
+from heritas.workflows.methods import USED_BY
 from heritas.workflows.panel import Panel
 from heritas.workflows.settings import Settings
 
-BINNED = {"ms", "ldms", "ldak-ms", "pcgc", "ldsc-ms"}
-SINGLE = {"sc", "threshold", "tcs", "he"}
-USED_BY = {
-    "bins": ("--bins", BINNED),
-    "annotations": ("--annot", BINNED),
-    "maf_bins": ("--maf-bins", BINNED),
-    "ld_bins": ("--ld-bins", {"ldms"}),
-    "power": ("--power", {"ldak", "ldak-ms", "ldak-thin"}),
-    "threshold": ("--threshold", {"threshold"}),
-    "smoothing": ("--smoothing", {"tcs"}),
+# common_maf is not here, since it also serves the search for relatives.
+OPTIONS = {
+    "bins": "--bins",
+    "annotations": "--annot",
+    "maf_bins": "--maf-bins",
+    "ld_bins": "--ld-bins",
+    "ld_window_kb": "--ld-wind-kb",
+    "power": "--power",
+    "threshold": "--threshold",
+    "smoothing": "--smoothing",
+    "constrain": "--constrain",
 }
 
 
 def setting_notes(panel: Panel, methods: Sequence[str]) -> Iterator[str]:
     settings, defaults = panel.settings, Settings()
-    for name, (option, users) in USED_BY.items():
+    used = {name for name, users in USED_BY.items() if users.intersection(methods)}
+    for name, option in OPTIONS.items():
         value, default = getattr(settings, name), getattr(defaults, name)
         is_changed = value is not None if default is None else not np.array_equal(value, default)
-        if is_changed and users.isdisjoint(methods):
-            yield f"{option} had no effect, since it is for {listed(sorted(users))}."
-    if SINGLE.intersection(methods) and panel.common.summary.maf.min() < settings.common_maf:
+        if is_changed and name not in used:
+            yield f"{option} had no effect, since it is for {listed(sorted(USED_BY[name]), 20)}."
+    if "common_maf" in used and panel.common.summary.maf.min() < settings.common_maf:
         yield (
             f"Under {SMALLEST_BIN} variants have a MAF of {settings.common_maf:g} or more, so the "
             "single GRM used them all."
         )
-    if BINNED.isdisjoint(methods) or (settings.bins is None and settings.annotations is None):
+    if "bins" not in used or (settings.bins is None and settings.annotations is None):
         return
     model, variants = panel.binned_model, panel.genotypes.shape[1]
     if left_out := variants - len(np.unique(model.variant)):

@@ -1,6 +1,7 @@
 """Whether a trait's SNP heritability can be trusted."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -263,11 +264,12 @@ def _paper_analyses(
 ) -> PaperAnalyses | None:
     """Adds to `notes` if they use a subsample, or cannot be run."""
     rng, study = np.random.default_rng(panel.settings.seed), panel.bare_study
-    chosen = np.sort(rng.permutation(design.rows)[:most_samples])
-    part = study.select_samples(chosen).design(design.trait)
-    if len(chosen) < len(design.rows):
-        notes.append(f"The paper's analyses use {len(chosen):,} samples taken at random.")
-    y, rows = design.y[np.searchsorted(design.rows, chosen[part.rows])], chosen[part.rows]
+    rows = np.sort(rng.permutation(design.rows)[:most_samples])
+    # The design has been trimmed already. Its part only settles which covariates are aliased.
+    part = replace(study, trim=None).select_samples(rows).design(design.trait)
+    if len(rows) < len(design.rows):
+        notes.append(f"The paper's analyses use {len(rows):,} samples taken at random.")
+    y = design.y[np.searchsorted(design.rows, rows)]
     if not _is_large_enough(part) or np.ptp(y) == 0:
         notes.append("The paper's analyses are not applicable: too few samples have the trait.")
         return None

@@ -76,8 +76,6 @@ def h2(
         if names is None:
             names, reasons = _recommended(panel, relatives, expected_se)
             notes += reasons
-        if all(METHODS[name].keeps_relatives for name in names):
-            panel, relatives = everyone, replace(relatives, cutoff=None)
         estimates = _run(names, everyone, panel, is_default=method is None)
         notes += setting_notes(panel, names)
         stored = panel.common_grm if panel.is_stored else None
@@ -104,7 +102,7 @@ def prepare_panels(
     given: Genotypes, study: Study, settings: Settings, names: Sequence[str] | None = None
 ) -> tuple[Panel, Panel, Relatives, list[str]]:
     """Past quality control, with relatives and without, and notes on what was chosen."""
-    require_stored_memory(names or (), settings, study, int((_worth(study) > 0).sum()))
+    require_stored_memory(names or (), settings, study, int(study.has_data.sum()))
     everyone, notes = _after_qc(given, study, settings)
     if names and not everyone.is_stored:
         size = everyone.genotypes.shape[0], len(everyone.binned_model.names)
@@ -115,6 +113,8 @@ def prepare_panels(
         everyone.pruned,
         _worth(everyone.bare_study),
     )
+    if names and all(name in METHODS and METHODS[name].keeps_relatives for name in names):
+        relatives = replace(relatives, kept=np.ones_like(relatives.kept), cutoff=None)
     return *_panels(everyone, relatives), relatives, [*notes, *relatives.notes]
 
 
@@ -145,7 +145,7 @@ def _after_qc(given: Genotypes, study: Study, settings: Settings) -> tuple[Panel
     reasons = [unfit_reason(design, 1) for design in study.designs]
     if all(reasons) and reasons[0]:
         require_an_estimate([flagged(blank_estimate(study.designs[0], ""), *reasons[0])])
-    has_data = _worth(study) > 0
+    has_data = study.has_data
     step = None if has_data.all() else "no trait with all its covariates"
     genotypes = given.select_samples(has_data, step).autosomes()
     genotypes, notes = apply_qc(genotypes, settings.qc)
@@ -224,8 +224,10 @@ def _describe_pairs(everyone: Panel, panel: Panel) -> tuple[Histogram, float, tu
     notes = analysed.notes
     if len(whole) < everyone.genotypes.shape[0]:
         notes += (f"Relatedness is described from {len(whole):,} samples taken at random.",)
-    spread = analysed.off_diagonal_sd
-    expected_se = float(np.sqrt(2) / (panel.genotypes.shape[0] * spread)) if spread else np.inf
+    expected_se = np.inf
+    if spread := analysed.off_diagonal_sd:
+        # Inbreeding doubles every entry of a GRM, and adds no information.
+        expected_se = 2**0.5 * analysed.scale / (panel.genotypes.shape[0] * spread)
     return Histogram(*whole.off_diagonal_histogram(120)), expected_se, notes
 
 

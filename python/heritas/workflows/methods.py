@@ -101,17 +101,18 @@ def _ldak(panel: Panel, name: str) -> Estimates:
     model = model.weighted(thin(genotypes) if name == "ldak-thin" else panel.ldak_weights)
     if settings.power != "profile":
         estimates = _reml_on_model(panel, name, model.weighted(power=settings.power), "ldak")
-        return _on_bins(panel, estimates) if name == "ldak-ms" else estimates
-    return profile_power(
-        genotypes,
-        model,
-        panel.study,
-        others=panel.other_terms,
-        method=name,
-        constrain=settings.constrain,
-        solver=settings.solver,
-        seed=settings.seed,
-    )
+    else:
+        estimates = profile_power(
+            genotypes,
+            model,
+            panel.study,
+            others=panel.other_terms,
+            method=name,
+            constrain=settings.constrain,
+            solver=settings.solver,
+            seed=settings.seed,
+        )
+    return _on_bins(panel, estimates) if name == "ldak-ms" else estimates
 
 
 def _thresholded(panel: Panel, name: str) -> Estimates:
@@ -198,3 +199,16 @@ METHODS = {
     "ldsc": Method(_ldsc, "LD score regression on a linear scan (Bulik-Sullivan et al. 2015)"),
     "ldsc-ms": Method(_ldsc, "LD score regression with bins of variants (Finucane et al. 2015)"),
 }
+
+_BINNED = {"ms", "ldms", "ldak-ms", "pcgc", "ldsc-ms"}
+USED_BY = {
+    **dict.fromkeys(("bins", "annotations", "maf_bins"), _BINNED),
+    "common_maf": {"sc", "threshold", "tcs", "he"},
+    "ld_bins": {"ldms"},
+    "ld_window_kb": {"ldms", "ldsc", "ldsc-ms"},
+    "power": {"ldak", "ldak-ms", "ldak-thin"},
+    "threshold": {"threshold"},
+    "smoothing": {"tcs"},
+    "constrain": set(METHODS) - {"he", "pcgc", "ldsc", "ldsc-ms"},
+}
+"""The settings that only some methods obey, and those methods."""

@@ -21,6 +21,7 @@ from heritas.relatedness import Grm, VariantModel, grm, group_matrix, interactio
 from heritas.relatedness.bins import SMALLEST_BIN, maf_bins
 from heritas.study import Study
 from heritas.variance.solvers import model_workload
+from heritas.variance.terms import require_few_components
 from heritas.workflows.settings import Settings
 
 Built = TypeVar("Built")
@@ -114,7 +115,8 @@ class Panel:
             labels = labels.iloc[self.genotypes.variant_positions_in(self.given)]
         if labels.isna().all():
             raise InputError("No variant that passed quality control has a bin.")
-        return pd.Categorical(labels, labels.dropna().unique())
+        require_few_components(names := labels.dropna().unique())
+        return pd.Categorical(labels, names)
 
     @cached_property
     def binned_model(self) -> VariantModel:
@@ -153,17 +155,11 @@ class Panel:
 
     def with_pcs(self, pcs: int) -> "Panel":
         """The panel with so many PCs as covariates, keeping the work that does not use them."""
-        panel = replace(self, pcs=pcs)
-        shared = {"is_stored", "common_grm", "pruned"}.intersection(vars(self))
-        vars(panel).update({name: vars(self)[name] for name in shared})
-        return panel
+        return self._changed(("axes", "study"), pcs=pcs)
 
     def with_traits(self, study: Study, **changes: Any) -> "Panel":
         """The panel for another study on the same samples, keeping all the work on genotypes."""
-        panel = replace(self, bare_study=study, **changes)
-        vars(panel).update({n: work for n, work in vars(self).items() if n not in vars(panel)})
-        vars(panel).pop("study", None)
-        return panel
+        return self._changed(("study",), bare_study=study, **changes)
 
     def once(self, name: str, build: Callable[[], Built]) -> Built:
         """What `build` returns, which is built only once if the panel keeps such things."""
@@ -176,6 +172,13 @@ class Panel:
         genotypes = varying(self.genotypes.select_samples(kept, step).filter(mac=mac))
         study = self.bare_study.select_samples(kept)
         return Panel(self.given, genotypes, study, self.settings, self.pcs, self)
+
+    def _changed(self, stale: Sequence[str], **changes: Any) -> "Panel":
+        """A copy with every cached property but the `stale` ones."""
+        panel = replace(self, **changes)
+        for name in vars(self).keys() - vars(panel).keys() - set(stale):
+            vars(panel)[name] = vars(self)[name]
+        return panel
 
 
 def varying(genotypes: Genotypes) -> Genotypes:
