@@ -30,7 +30,7 @@ class Check:
         return self.status != "not_applicable"
 
 
-def verdict_p(checks: Mapping[str, Check]) -> dict[str, float]:
-    """The p-values of the tests of bias that apply, each multiplied by their number."""
+def alarms_in(checks: Mapping[str, Check]) -> dict[str, float]:
+    """The tests of bias that reject, and their p-values times the number of those that apply."""
     names = [name for name in VERDICT_TESTS if name in checks and checks[name].applies]
-    return {name: min(len(names) * checks[name].p, 1) for name in names}
+    return {name: p for name in names if (p := len(names) * checks[name].p) <= LEVEL}

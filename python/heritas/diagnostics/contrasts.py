@@ -6,13 +6,15 @@ whose mean eigenvalue on the contrasts is 1. A trait of heritability h has V = h
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from heritas import _core
 from heritas.arrays import Floats
-from heritas.relatedness.operator import GrmOperator
+from heritas.relatedness import Grm
+from heritas.relatedness.operator import GrmOperator, on_rows
+from heritas.study import Design
 
 AXES = 10
 # Axes that stand clear of the bulk converge in a few passes. Those within it never matter singly.
@@ -30,6 +32,10 @@ class Axes(NamedTuple):
 class Contrasts:
     grm: GrmOperator
     basis: Floats
+
+    @classmethod
+    def of(cls, grm: Grm | GrmOperator, design: Design) -> Self:
+        return cls(on_rows(grm, design.rows), orthonormal(design.x))
 
     @cached_property
     def core(self) -> _core.ContrastMatrix:
@@ -87,6 +93,10 @@ class Expansion:
     def _variances(self, h2: float) -> Floats:
         # Missing calls can leave a GRM with eigenvalues a little below 0.
         return np.asarray(h2 * np.maximum(self.nodes, 0) + 1 - h2)
+
+
+def orthonormal(columns: Floats) -> Floats:
+    return np.ascontiguousarray(np.linalg.qr(columns)[0])
 
 
 def spectral_mass(nodes: Floats, probe_weights: Floats, contrasts: int) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 
 from heritas import _core
 from heritas.arrays import Floats
-from heritas.diagnostics.contrasts import MOST_H2, Contrasts
+from heritas.diagnostics.contrasts import MOST_H2, Contrasts, orthonormal
 from heritas.diagnostics.profile import Fits, fit_profiles
 from heritas.genotypes import Genotypes
 from heritas.relatedness import Grm, VariantModel, component_grms
@@ -55,7 +55,7 @@ class Experiment:
     @classmethod
     def of(cls, genotypes: Genotypes, fixed_effects: Floats, y: Floats, seed: int = 0) -> Self:
         (grm,) = component_grms(genotypes, VariantModel.single(genotypes.shape[1]))
-        return cls(genotypes, grm, np.ascontiguousarray(np.linalg.qr(fixed_effects)[0]), y, seed)
+        return cls(genotypes, grm, orthonormal(fixed_effects), y, seed)
 
     def rotate(self, block: Floats) -> Rotated:
         """The block in the basis of the GRM's eigenvectors."""
@@ -67,15 +67,18 @@ class Experiment:
         return np.random.default_rng([self.seed, stream])
 
     @cached_property
+    def contrasts(self) -> Contrasts:
+        return Contrasts(GrmOperator.stored(self.grm), self.basis)
+
+    @cached_property
     def traits(self) -> Floats:
         """Samples x (the trait, then the simulated ones), on the contrasts and of variance 1."""
-        contrasts = Contrasts(GrmOperator.stored(self.grm), self.basis)
-        y = contrasts.project(self.y[:, None] - self.y.mean())
+        y = self.contrasts.project(self.y[:, None] - self.y.mean())
         y /= y.std()
         values, rotated = self.rotate(y)
         h2 = float(fit_profiles(values, rotated**2).h2[0].clip(0, MOST_H2))
         noise = self.generator(0).standard_normal((len(y), SIMULATED))
-        (run,) = contrasts.expand([noise], h2, 0.01)
+        (run,) = self.contrasts.expand([noise], h2, 0.01)
         traits = np.column_stack([y, run.times_power(h2, 0.5)])
         return np.asarray(traits / traits.std(axis=0))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from heritas.diagnostics.checks import LEVEL, VERDICT_TESTS, Check, verdict_p
+from heritas.diagnostics.checks import LEVEL, VERDICT_TESTS, Check, alarms_in
 from heritas.diagnostics.spectrum import Spectrum
 from heritas.variance import Estimate
 
@@ -29,7 +29,7 @@ class Finding:
 def findings_of(
     checks: Checks, with_pcs: Checks, plain: Estimate, adjusted: Estimate | None, spectrum: Spectrum
 ) -> Iterator[Finding]:
-    alarms = {name: p for name, p in verdict_p(checks).items() if p <= LEVEL}
+    alarms = alarms_in(checks)
     if names := tuple(name for name in SYMPTOMS if name in alarms):
         text = (
             "The trait looks confounded by populations, families, a batch or assortative "
@@ -58,7 +58,7 @@ def _structure_advice(with_pcs: Checks, plain: Estimate, adjusted: Estimate | No
     if adjusted is None or not with_pcs["top_pc"].applies:
         return "Add PCs and any batch or site as covariates, and diagnose again."
     change = f"h2 goes from {plain.h2:.2f} to {adjusted.h2:.2f}"
-    if any(p <= LEVEL for name, p in verdict_p(with_pcs).items() if name in SYMPTOMS):
+    if SYMPTOMS.keys() & alarms_in(with_pcs):
         return (
             f"The PCs do not remove it, though {change} with them. Add batch or site as "
             "covariates, tighten quality control, or analyse each group on its own."

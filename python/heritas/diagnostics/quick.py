@@ -5,17 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from heritas.diagnostics.checks import LEVEL, Check, verdict_p
+from heritas.diagnostics.checks import Check, alarms_in
 from heritas.diagnostics.contrasts import Contrasts
 from heritas.genotypes import Genotypes
 from heritas.relatedness import Grm, VariantModel
 from heritas.relatedness.operator import on_rows
 from heritas.relatedness.shards import component_operators
 from heritas.study import Design, Study
+from heritas.study.design import groups_by_rows
 from heritas.variance import Estimate
-from heritas.variance.exact import groups_by_rows
 from heritas.variance.inference import NORMAL
-from heritas.variance.solution import Basis
 
 PLAIN_METHODS = ("sc", "ms", "ldms")
 # Each set of samples needs its own axes, so traits that miss different ones soon add up.
@@ -42,7 +41,7 @@ def quick_tests(
         plain = {t: fit for t, own in fits.items() if t not in scores and (fit := _plain_fit(own))}
         designs = [design for design in study.designs if design.trait in plain]
         for group in groups_by_rows(designs)[:MOST_SAMPLE_SETS]:
-            checks |= _along_axes(grm, pruned, study, group, plain)
+            checks |= _along_axes(grm, pruned, group, plain)
     unfitted = Check.not_applicable(f"These fits do not give this test. {USE_DIAGNOSE}")
     return {
         trait: {"top_pc": checks.get(trait, unfitted), "relatives": _relatives(own, cutoff)}
@@ -52,7 +51,7 @@ def quick_tests(
 
 def quick_notes(tests: Mapping[str, Mapping[str, Check]]) -> Iterator[str]:
     for trait, checks in tests.items():
-        alarms = {name for name, p in verdict_p(checks).items() if p <= LEVEL}
+        alarms = alarms_in(checks)
         if "top_pc" in alarms:
             check = checks["top_pc"]
             outcome = (
@@ -91,19 +90,12 @@ def _plain_fit(fits: Sequence[Estimate]) -> Estimate | None:
 
 
 def _along_axes(
-    grm: Grm,
-    pruned: Genotypes,
-    study: Study,
-    designs: Sequence[Design],
-    fits: Mapping[str, Estimate],
+    grm: Grm, pruned: Genotypes, designs: Sequence[Design], fits: Mapping[str, Estimate]
 ) -> Iterator[tuple[str, Check]]:
-    rows = designs[0].rows
-    contrasts = Contrasts(
-        on_rows(grm, rows), Basis.of(study.covariates, rows, designs[0].columns).q
-    )
+    contrasts = Contrasts.of(grm, designs[0])
     model = VariantModel.single(pruned.shape[1])
     (operator,) = component_operators(pruned, model, limbs=2, reserve=2 * grm.values.nbytes)
-    vectors = contrasts.axes_of(on_rows(operator, rows), AXIS_PASSES)
+    vectors = contrasts.axes_of(on_rows(operator, designs[0].rows), AXIS_PASSES)
     values = (vectors * contrasts.core.multiply(vectors)).sum(axis=0)
     for design in designs:
         *genetic, residual = (component.variance for component in fits[design.trait].components)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
@@ -95,10 +95,10 @@ class Diagnosis(Heritability):
         return {
             **super().to_dict(),
             **{"samples": self.samples, "variants": self.variants},
-            **_as_records(self.leading),
-            "traits": _as_records(list(self.traits.values())),
-            "spectrum": _as_records(self.spectrum.to_dict()),
-            "paper": _as_records(self.paper),
+            **asdict(self.leading),
+            "traits": list(map(asdict, self.traits.values())),
+            "spectrum": self.spectrum.to_dict(),
+            "paper": self.paper and asdict(self.paper),
         }
 
     def _parts(self) -> Parts:
@@ -116,11 +116,3 @@ def _rounded(tests: pd.DataFrame) -> pd.DataFrame:
         detectable=tests.detectable.clip(upper=1).map(shown("{:.1%}")),
     )
     return table.loc[:, (table != "").any()]
-
-
-def _as_records(value: Any) -> Any:
-    if hasattr(value, "__dataclass_fields__"):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        return {key: _as_records(item) for key, item in value.items()}
-    return list(map(_as_records, value)) if isinstance(value, list | tuple) else value

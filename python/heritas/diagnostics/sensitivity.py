@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heritas.arrays import Floats
-from heritas.diagnostics.contrasts import Contrasts
 from heritas.diagnostics.experiment import Compared, Experiment
 from heritas.diagnostics.profile import fit_profiles
-from heritas.relatedness.operator import GrmOperator
 
 NOISE_DRAWS = 500
 KEPT_SHARES = 0.01, 0.1, 0.25, 0.5, 0.9, 1.0
@@ -49,8 +47,7 @@ def noise_sensitivity(experiment: Experiment, error: Floats | float) -> NoiseSen
         noise = noise_from_readings(error, rng)
     else:
         noise = rng.normal(0, error, (len(y), NOISE_DRAWS))
-    contrasts = Contrasts(GrmOperator.stored(experiment.grm), experiment.basis)
-    noise /= contrasts.project(y - y.mean()).std()
+    noise /= experiment.contrasts.project(y - y.mean()).std()
     count = experiment.traits.shape[1]
     values, rotated = experiment.rotate(np.column_stack([experiment.traits, noise]))
     traits, errors = rotated[:, :count], rotated[:, count:]

@@ -1,6 +1,6 @@
 """The eigenvalues of a GRM, against those of unlinked variants in unrelated samples."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from heritas import _core
 from heritas.arrays import Floats
 from heritas.diagnostics.blocks import GenomeBlocks
-from heritas.diagnostics.contrasts import AXES, Axes, Contrasts, spectral_mass
+from heritas.diagnostics.contrasts import AXES, Axes, Contrasts, orthonormal, spectral_mass
 from heritas.diagnostics.structure import (
     StructureAxes,
     patterson_markers,
@@ -87,8 +87,10 @@ class Spectrum:
 
     def to_dict(self) -> dict[str, Any]:
         names = ["method", "leading", "variants", "effective_markers", "near_zero", "spacing"]
-        names += ["condition_number", "expected_condition_number", "permutation", "tracy_widom"]
+        names += ["condition_number", "expected_condition_number"]
         return {name: getattr(self, name) for name in names} | {
+            "permutation": asdict(self.permutation),
+            "tracy_widom": asdict(self.tracy_widom),
             "distance": self.distance_from(self.law),
             "effective_distance": self.distance_from(self.effective_law),
         }
@@ -121,7 +123,7 @@ def describe_spectrum(grm: Grm | GrmOperator, blocks: GenomeBlocks, seed: int) -
 
 def _density(whole: Contrasts, axes: Axes, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The leading axes count once each, since probes would weigh such outliers at random."""
-    rest = Contrasts(whole.grm, np.linalg.qr(np.column_stack([whole.basis, axes.vectors]))[0])
+    rest = Contrasts(whole.grm, orthonormal(np.column_stack([whole.basis, axes.vectors])))
     probes = rng.choice([-1.0, 1.0], (len(whole.basis), PROBES))
     (run,) = rest.expand([probes], QUADRATURE_H2, QUADRATURE_TOLERANCE)
     nodes = np.r_[run.nodes * rest.scale / whole.scale, axes.values]

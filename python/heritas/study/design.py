@@ -1,6 +1,6 @@
 """A study, and the design that it gives for each trait."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -156,3 +156,19 @@ class Study:
     @cached_property
     def _aliasing(self) -> Aliasing:
         return Aliasing(self.covariates, self._is_complete & self._is_listed)
+
+
+def groups_by_rows(designs: Iterable[Design]) -> list[list[Design]]:
+    """Traits on the same samples, which also have the same covariates."""
+    return _groups(designs, lambda design: design.rows)
+
+
+def groups_by_columns(designs: Iterable[Design]) -> list[list[Design]]:
+    return _groups(designs, lambda design: design.columns)
+
+
+def _groups(designs: Iterable[Design], key: Callable[[Design], Indices]) -> list[list[Design]]:
+    groups: dict[bytes, list[Design]] = {}
+    for design in designs:
+        groups.setdefault(key(design).tobytes(), []).append(design)
+    return list(groups.values())

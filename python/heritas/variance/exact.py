@@ -1,6 +1,6 @@
 """Exact REML on stored GRMs: which traits share a reduction, and which get dense fits."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from heritas.io.grm import packed_size
 from heritas.memory import INTERPRETER_BYTES, memory_budget, require_memory
 from heritas.relatedness import Grm
 from heritas.study import Design
+from heritas.study.design import groups_by_columns, groups_by_rows
 from heritas.variance.solution import Basis, Problem, Solution, explained_reason
 
 # From here on, factors are in float32 and traces come from probes between exact inversions.
@@ -26,8 +27,8 @@ def solve_exactly(
     """Each trait's solution, in no set order; or its bare problem, if covariates explain it."""
     left = list(designs)
     if len(grms) == 1 and grms[0].diagonal.sum() > 0:
-        for key in _same_columns, _same_rows:
-            for group in _groups(left, key):
+        for grouped in groups_by_columns, groups_by_rows:
+            for group in grouped(left):
                 for outcome in _solve_banded(grms[0], covariates, _worth_a_band(group), constrain):
                     left.remove(
                         (outcome.problem if isinstance(outcome, Solution) else outcome).design
@@ -49,11 +50,6 @@ def solve_exactly(
                 null = model.nested_log_likelihood(problem.y, constrain, fit, is_absent)
             yield Solution(problem, fit, null, "exact")
         del model
-
-
-def groups_by_rows(designs: Iterable[Design]) -> list[list[Design]]:
-    """Traits on the same samples, which also have the same covariates."""
-    return _groups(designs, _same_rows)
 
 
 def exact_bytes(samples: int, analysed: int, grms: int) -> int:
@@ -127,18 +123,3 @@ def _union(designs: list[Design]) -> Indices:
 
 def _on_rows(grms: Sequence[Grm], rows: Indices) -> tuple[Float32s, ...]:
     return tuple(grm.without_counts().select_samples(rows).values for grm in grms)
-
-
-def _same_columns(design: Design) -> Hashable:
-    return design.columns.tobytes()
-
-
-def _same_rows(design: Design) -> Hashable:
-    return design.rows.tobytes()
-
-
-def _groups(designs: Iterable[Design], key: Callable[[Design], Hashable]) -> list[list[Design]]:
-    groups: dict[Hashable, list[Design]] = {}
-    for design in designs:
-        groups.setdefault(key(design), []).append(design)
-    return list(groups.values())

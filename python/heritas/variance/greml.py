@@ -14,7 +14,7 @@ from heritas.memory import INTERPRETER_BYTES, require_memory
 from heritas.relatedness import Grm, group_matrix
 from heritas.relatedness.operator import GrmOperator
 from heritas.runtime import checked_seed, progress, using_threads
-from heritas.study import Design, Study, StudyOptions, TableLike
+from heritas.study import Study, StudyOptions, TableLike
 from heritas.variance.exact import require_exact_memory, solve_exactly
 from heritas.variance.results import Estimate, Heritability, Predictions
 from heritas.variance.shares import blank_estimate, flagged
@@ -81,11 +81,9 @@ def reml(
         estimates = fit_reml(
             grms, study, constrain=constrain, lrt=lrt, solver=choice.solver, seed=seed
         )
-    require_an_estimate(estimates)
-    settings = {"components": [grm.name for grm in grms], "constrain": constrain}
-    settings |= {"solver": choice.solver, "solver_reason": str(choice)}
-    notes = tuple(note for grm in grms for note in grm.notes)
-    return Heritability(estimates, settings, grms[0].counts, notes)
+    return as_result(
+        estimates, grms, constrain=constrain, solver=choice.solver, solver_reason=str(choice)
+    )
 
 
 def fit_reml(
@@ -108,7 +106,8 @@ def fit_reml(
     designs = [design for design in study.designs if design.trait not in estimates]
     task = study.covariates, designs, tested, constrain
     if choose_for_grms(grms, study, solver).solver == "exact":
-        _require_memory(designs, len(study.samples), len(grms))
+        analysed = max((len(design.rows) for design in designs), default=0)
+        require_exact_memory(len(study.samples), analysed, len(grms))
         outcomes = solve_exactly(cast(Sequence[Grm], grms), *task)
     else:
         outcomes = solve_stochastically(grms, *task, checked_seed(seed))
@@ -128,6 +127,15 @@ def fit_reml(
     return tuple(estimates[trait] for trait in study.trait_names)
 
 
+def as_result(
+    estimates: tuple[Estimate, ...], grms: Sequence[Grm | GrmOperator], **settings: object
+) -> Heritability:
+    require_an_estimate(estimates)
+    settings = {"components": [grm.name for grm in grms], **settings}
+    notes = tuple(note for grm in grms for note in grm.notes)
+    return Heritability(estimates, settings, grms[0].counts, notes)
+
+
 def require_an_estimate(estimates: Sequence[Estimate]) -> None:
     """One trait that cannot be fitted must not stop the others, but all of them is bad input."""
     if not any(estimate.components for estimate in estimates):
@@ -142,10 +150,6 @@ def _group_matrices(study: Study) -> list[Grm]:
         "Leave it out, or use fewer samples.",
     )
     return [group_matrix(samples, labels, name) for name, labels in study.groups.items()]
-
-
-def _require_memory(designs: Sequence[Design], samples: int, grms: int) -> None:
-    require_exact_memory(samples, max((len(design.rows) for design in designs), default=0), grms)
 
 
 def _predict(

@@ -14,17 +14,12 @@ from heritas.relatedness import Grm, component_grms
 from heritas.runtime import using_threads
 from heritas.study import Design, Study, StudyOptions, TableLike
 from heritas.variance.ascertainment import liability_terms
-from heritas.variance.exact import exact_bytes, groups_by_rows
-from heritas.variance.greml import require_an_estimate
-from heritas.variance.inference import log_one_sided_p
+from heritas.variance.exact import exact_bytes
+from heritas.variance.greml import as_result
 from heritas.variance.results import Estimate, Heritability
-from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares
-from heritas.variance.solution import Basis, Problem, explained_reason, unfit_reason
-from heritas.variance.terms import (
-    ModelledGenotypes,
-    RelatednessLike,
-    open_analysis,
-)
+from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares, with_wald_test
+from heritas.variance.solution import Reason, fittable_groups, unfit_reason
+from heritas.variance.terms import ModelledGenotypes, RelatednessLike, open_analysis
 
 Regression = Literal["he", "pcgc"]
 
@@ -61,36 +56,29 @@ def pcgc(
 
 def fit_moments(grms: Sequence[Grm], study: Study, method: Regression) -> tuple[Estimate, ...]:
     """An estimate for each trait of a study, from GRMs on that study's samples."""
-    estimates = {design.trait: blank_estimate(design, method) for design in study.designs}
-
-    def is_refused(design: Design, reason: tuple[str, str] | None) -> bool:
-        if reason:
-            estimates[design.trait] = flagged(estimates[design.trait], *reason)
-        return bool(reason)
-
-    designs = [d for d in study.designs if not is_refused(d, _unfit_reason(d, len(grms), method))]
-    for group in groups_by_rows(designs):
-        rows, count = group[0].rows, len(grms)
-        job = f"Regression over the pairs of {len(rows):,} samples"
-        size = exact_bytes(len(study.samples), len(rows), count) + 2 * count * len(rows) ** 2
+    estimates: dict[str, Estimate] = {}
+    count = len(grms)
+    for problems in fittable_groups(
+        study, method, lambda d: _unfit_reason(d, count, method), estimates
+    ):
+        basis = problems[0].basis
+        analysed = len(basis.rows)
+        job = f"Regression over the pairs of {analysed:,} samples"
+        size = exact_bytes(len(study.samples), analysed, count) + 2 * count * analysed**2
         require_memory(size, job, "Use fewer samples (--keep), or more memory.")
-        basis = Basis.of(study.covariates, rows, group[0].columns)
-        own = [grm.without_counts().select_samples(rows) for grm in grms]
+        own = [grm.without_counts().select_samples(basis.rows) for grm in grms]
         scales = np.array([grm.scale for grm in own])
-        shared = None
-        for design in group:
-            problem = Problem(design, basis)
-            if is_refused(design, explained_reason(problem)):
-                continue
-            if method == "he":
-                shared = shared or _PairRegression(own, basis.q, np.ones(len(rows)))
+        shared = _PairRegression(own, basis.q, np.ones(analysed)) if method == "he" else None
+        for problem in problems:
+            design = problem.design
+            if shared:
                 regression, y, variance = shared, problem.y, problem.unit**2
             else:
                 y, factors = liability_terms(basis.q, design.y, design.prevalence or math.nan)
                 regression, variance = _PairRegression(own, basis.q, factors), 1.0
-            blank = estimates[design.trait]
+            blank = blank_estimate(design, method)
             estimates[design.trait] = regression.estimate(blank, y, variance, grms, scales)
-    return tuple(estimates.values())
+    return tuple(estimates[trait] for trait in study.trait_names)
 
 
 class _PairRegression:
@@ -135,9 +123,7 @@ class _PairRegression:
         variances = Variances(values, spread @ covariance @ spread.T, np.append(scales, 1))
         estimate = with_shares(blank, grms, variances, 1.0 if blank.method == "pcgc" else None)
         return replace(
-            estimate,
-            converged=True,
-            log10_p=log_one_sided_p(estimate.h2 / (estimate.se or math.nan)) / math.log(10),
+            with_wald_test(estimate),
             details={
                 "slopes": slopes[:count],
                 "ordinary_se": np.sqrt(ordinary.diagonal()),
@@ -154,7 +140,7 @@ def _without(grm: Grm, covariates: Floats, factors: Floats) -> Float32s:
     return _core.update_packed(grm.values, left, right, factors)
 
 
-def _unfit_reason(design: Design, terms: int, method: Regression) -> tuple[str, str] | None:
+def _unfit_reason(design: Design, terms: int, method: Regression) -> Reason | None:
     if method == "pcgc" and not design.prevalence:
         return "not_applicable", "PCGC needs --prevalence, and a trait coded 1/0 or 2/1."
     return unfit_reason(design, terms + 2)
@@ -171,5 +157,4 @@ def _analyse(
         source, study = open_analysis(data, pheno, None, study_options)
         grms = component_grms(*source) if isinstance(source, ModelledGenotypes) else source
         estimates = fit_moments(grms, study, method)
-    require_an_estimate(estimates)
-    return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)
+    return as_result(estimates, grms)

@@ -8,8 +8,6 @@ and the traces are means of (A_k z)'(A_l z) over random probes z.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from math import log
 from typing import Unpack
 
 import numpy as np
@@ -22,12 +20,10 @@ from heritas.relatedness.operator import GrmOperator, on_rows
 from heritas.relatedness.shards import component_operators
 from heritas.runtime import checked_seed, progress, using_threads
 from heritas.study import Study, StudyOptions, TableLike
-from heritas.variance.exact import groups_by_rows
-from heritas.variance.greml import require_an_estimate
-from heritas.variance.inference import log_one_sided_p
+from heritas.variance.greml import as_result
 from heritas.variance.results import Estimate, Heritability
-from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares
-from heritas.variance.solution import Basis, Problem, explained_reason, unfit_reason
+from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares, with_wald_test
+from heritas.variance.solution import Problem, fittable_groups, unfit_reason
 from heritas.variance.stochastic import ACCURACY, held_bytes, with_monte_carlo_error
 from heritas.variance.terms import (
     ComponentsLike,
@@ -69,8 +65,7 @@ def randomised_he(
             else source
         )
         estimates = fit_randomised_he(grms, study, seed=seed)
-    require_an_estimate(estimates)
-    return Heritability(estimates, {"components": [grm.name for grm in grms]}, grms[0].counts)
+    return as_result(estimates, grms)
 
 
 def moment_operators(genotypes: Genotypes, model: VariantModel, traits: int) -> list[GrmOperator]:
@@ -82,17 +77,8 @@ def fit_randomised_he(
     grms: Sequence[Grm | GrmOperator], study: Study, *, seed: int = 0
 ) -> tuple[Estimate, ...]:
     """An estimate for each trait of a study, from GRMs or operators on that study's samples."""
-    estimates = {}
-    for group in groups_by_rows(study.designs):
-        problems, basis = [], None
-        for design in group:
-            if not (reason := unfit_reason(design, len(grms))):
-                basis = basis or Basis.of(study.covariates, design.rows, design.columns)
-                problem = Problem(design, basis)
-            if reason := reason or explained_reason(problem):
-                estimates[design.trait] = flagged(blank_estimate(design, METHOD), *reason)
-            else:
-                problems.append(problem)
+    estimates: dict[str, Estimate] = {}
+    for problems in fittable_groups(study, METHOD, lambda d: unfit_reason(d, len(grms)), estimates):
         while problems:
             traits, width = _plan(grms, problems)
             some, problems = problems[:traits], problems[traits:]
@@ -163,6 +149,10 @@ class _Moments:
         self, trait: int, draws: Floats, inverse: Floats, expected: Float32s, seed: int
     ) -> Estimate:
         problem, solution = self.problems[trait], inverse @ self.forms[trait]
+        blank = blank_estimate(problem.design, METHOD)
+        if (np.diag(inverse @ draws.mean(axis=0)) < 0.999).any():
+            note = "Some components cannot be told from each other or from the residual."
+            return flagged(blank, "not_identified", note)
         # From the components and y's variance, which is 1, to the components and the residual.
         to_variances = problem.unit**2 * np.eye(len(solution) + 1)
         to_variances[-1, :-1] = -(problem.unit**2) * self.means
@@ -172,14 +162,7 @@ class _Moments:
             return Variances(values, to_variances @ covariance @ to_variances.T, scales)
 
         sampling = _jackknife(self.observed[trait] - expected, problem, inverse)
-        estimate = with_shares(
-            blank_estimate(problem.design, METHOD), self.terms, variances(sampling)
-        )
-        if (np.diag(inverse @ draws.mean(axis=0)) < 0.999).any():
-            note = "Some components cannot be told from each other or from the residual."
-            return flagged(blank_estimate(problem.design, METHOD), "not_identified", note)
-        log_p = log_one_sided_p(estimate.h2 / estimate.se) if estimate.se > 0 else np.nan
-        estimate = replace(estimate, converged=True, log10_p=log_p / log(10))
+        estimate = with_wald_test(with_shares(blank, self.terms, variances(sampling)))
         shifts = np.pad(draws @ solution @ inverse, ((0, 0), (0, 1)))
         errors = variances(np.cov(shifts, rowvar=False) / len(draws))
         details = {"probes": len(draws), "seed": seed}

@@ -1,5 +1,6 @@
 """From variances to shares of variance, with delta-method standard errors and warnings."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -10,7 +11,7 @@ from heritas.arrays import Floats
 from heritas.errors import listed
 from heritas.relatedness.matrix import Role
 from heritas.study import Design
-from heritas.variance.inference import Z_95, liability_factor
+from heritas.variance.inference import Z_95, liability_factor, log_one_sided_p
 from heritas.variance.results import Component, Estimate
 
 IMPRECISE_SE = 0.25
@@ -119,6 +120,12 @@ def with_shares(
         )
         estimate = flagged(estimate, "negative_share", note)
     return with_cautions(_with_confounding(estimate, variances.covariance))
+
+
+def with_wald_test(estimate: Estimate) -> Estimate:
+    """Completes a moment estimate, which has no likelihood to test and nothing to converge."""
+    log_p = log_one_sided_p(estimate.h2 / estimate.se) if estimate.se > 0 else np.nan
+    return replace(estimate, converged=True, log10_p=log_p / math.log(10))
 
 
 def with_overlaps(estimate: Estimate, overlaps: Floats, sizes: Floats) -> Estimate:

@@ -1,7 +1,7 @@
 """What REML solvers share: standardised problems going in, and estimates coming out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,8 @@ import numpy as np
 from heritas import _core
 from heritas.arrays import Floats, Indices
 from heritas.errors import listed
-from heritas.study import Design
+from heritas.study import Design, Study
+from heritas.study.design import groups_by_rows
 from heritas.variance.ascertainment import is_ascertained
 from heritas.variance.inference import log_likelihood_ratio_p
 from heritas.variance.results import Estimate, FixedEffect, RatioTest
@@ -18,6 +19,9 @@ from heritas.variance.shares import Term, Variances, blank_estimate, flagged, wi
 
 # With a pivot this small, V is singular for all that the data can tell.
 BOUNDARY_PIVOT = 1e-5
+
+Reason = tuple[str, str]
+"""The flag and the note of a trait that is not fitted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,8 +176,28 @@ class Solution:
         return flagged(estimate, "not_identified", note)
 
 
-def unfit_reason(design: Design, terms: int) -> tuple[str, str] | None:
-    """The flag and the note of a trait that no method can fit."""
+def fittable_groups(
+    study: Study,
+    method: str,
+    reason_against: Callable[[Design], Reason | None],
+    unfitted: dict[str, Estimate],
+) -> Iterator[list[Problem]]:
+    """Traits on the same samples, one group at a time. The others are added to `unfitted`."""
+
+    def passes(design: Design, reason: Reason | None) -> bool:
+        if reason:
+            unfitted[design.trait] = flagged(blank_estimate(design, method), *reason)
+        return not reason
+
+    for group in groups_by_rows(d for d in study.designs if passes(d, reason_against(d))):
+        basis = Basis.of(study.covariates, group[0].rows, group[0].columns)
+        problems = [Problem(design, basis) for design in group]
+        if problems := [p for p in problems if passes(p.design, explained_reason(p))]:
+            yield problems
+
+
+def unfit_reason(design: Design, terms: int) -> Reason | None:
+    """Why no method can fit a trait, if none can."""
     samples, effects = len(design.y), len(design.columns)
     if samples - effects < terms + 2:
         return "too_few_samples", (
@@ -187,7 +211,7 @@ def unfit_reason(design: Design, terms: int) -> tuple[str, str] | None:
     return None
 
 
-def explained_reason(problem: Problem) -> tuple[str, str] | None:
+def explained_reason(problem: Problem) -> Reason | None:
     if problem.unit > 1e-8 * problem.design.y.std():
         return None
     return "constant", "The covariates explain the trait completely. Is it one of them?"

@@ -13,15 +13,12 @@ from heritas.io.grm import packed_size
 from heritas.memory import INTERPRETER_BYTES, format_size, memory_budget
 from heritas.relatedness import Grm, VariantModel, component_grms
 from heritas.relatedness.build import grm_bytes
-from heritas.relatedness.operator import (
-    GrmOperator,
-    passing_bytes,
-    spare_bytes,
-)
+from heritas.relatedness.operator import GrmOperator, passing_bytes, spare_bytes
 from heritas.relatedness.recipe import Scaling
 from heritas.relatedness.shards import component_operators
 from heritas.study import Study
-from heritas.variance.exact import exact_bytes, groups_by_rows, require_exact_memory
+from heritas.study.design import groups_by_rows
+from heritas.variance.exact import exact_bytes, require_exact_memory
 from heritas.variance.stochastic import Workspace, require_stochastic_memory
 
 Solver = Literal["auto", "exact", "stochastic"]

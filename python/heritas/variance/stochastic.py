@@ -13,7 +13,7 @@ from heritas.relatedness import Grm
 from heritas.relatedness.operator import GrmOperator, on_rows
 from heritas.runtime import progress
 from heritas.study import Design
-from heritas.variance.exact import groups_by_rows
+from heritas.study.design import groups_by_rows
 from heritas.variance.results import Estimate
 from heritas.variance.shares import Term, Variances, flagged, with_shares
 from heritas.variance.solution import Basis, Problem, Solution, explained_reason

@@ -25,16 +25,15 @@ from heritas.genotypes.filters import require_between
 from heritas.io.frames import Columns, sample_table
 from heritas.memory import setting_aside
 from heritas.relatedness import Grm, RelatedPairs, related_pairs
-from heritas.relatedness.operator import GrmOperator, on_rows
+from heritas.relatedness.operator import GrmOperator
 from heritas.relatedness.relatives import TooManyPairsError
 from heritas.runtime import using_threads
 from heritas.samples import Samples
 from heritas.study import Design, Study, StudyOptions, TableLike, prepare_study
+from heritas.study.design import groups_by_rows
 from heritas.study.traits import read_trait
 from heritas.variance import Estimate, fit_reml
-from heritas.variance.exact import groups_by_rows
 from heritas.variance.greml import require_an_estimate
-from heritas.variance.solution import Basis
 from heritas.variance.solvers import Solver
 from heritas.workflows.heritability import prepare_panels
 from heritas.workflows.panel import Panel, varying
@@ -239,13 +238,10 @@ def _score_tests(
         else:
             designs.append(design)
     for group in groups_by_rows(designs):
-        rows = group[0].rows
-        contrasts = Contrasts(
-            on_rows(grm, rows), Basis.of(study.covariates, rows, group[0].columns).q
-        )
+        tests = tests_on(Contrasts.of(grm, group[0]), group[0].rows)
         traits = np.column_stack([design.y - design.y.mean() for design in group])
         variances = [[c.variance for c in estimates[design.trait].components] for design in group]
-        results = tests_on(contrasts, rows).run(traits, np.array(variances))
+        results = tests.run(traits, np.array(variances))
         checks |= {design.trait: own for design, own in zip(group, results, strict=True)}
     return checks
 
