@@ -212,6 +212,21 @@ def test_an_environment_is_not_a_measurement():
     assert list(declared.environments) == ["age"]
 
 
+def test_a_random_term_is_not_also_fixed():
+    cage = np.arange(N) % 6
+    table = pd.DataFrame({"y": Y, "cage": cage, "room": cage // 2})
+    for options in (
+        {"groups": "cage", "environments": "cage"},
+        {"groups": "cage", "covar": cage},
+        {"groups": "room", "covar_columns": "cage"},
+    ):
+        with pytest.raises(InputError, match="cannot be a random term, since the fixed effects"):
+            prepare_study(SAMPLES, table, **options)
+    assert list(prepare_study(SAMPLES, table, groups="cage", covar_columns="room").groups) == [
+        "cage"
+    ]
+
+
 def test_columns_in_a_comma_list():
     table = pd.DataFrame({"a": Y, "b": -Y, "mass, kg": Y**2})
     for text, names in (

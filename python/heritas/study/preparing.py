@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TypedDict, get_args
 
 import numpy as np
+import pandas as pd
 
 from heritas.errors import InputError, listed
 from heritas.io.frames import Columns, SampleTable, TableLike, sample_table
 from heritas.samples import Samples
+from heritas.study.aliasing import Aliasing
 from heritas.study.covariates import Term, factor_term, levels_of, numeric_term, require_environment
 from heritas.study.design import Study
 from heritas.study.traits import Trait, Transform, read_trait
@@ -111,7 +113,26 @@ def prepare_study(
         in_environments,
     )
     names = [name for term in terms for name in term.names]
-    return study.with_covariates(names, np.hstack([term.values for term in terms]))
+    study = study.with_covariates(names, np.hstack([term.values for term in terms]))
+    for name in study.groups:
+        _refuse_fixed_levels(study, name)
+    return study
+
+
+def _refuse_fixed_levels(study: Study, name: str) -> None:
+    """The covariates absorb a random term if they explain effects drawn at random for it."""
+    rows, (samples, columns) = study.has_data, study.covariates.shape
+    if rows.sum() <= columns:
+        return
+    codes = pd.factorize(study.groups[name])[0]
+    by_level, own = np.random.default_rng(0).normal(size=(2, samples))
+    design = np.column_stack([study.covariates, np.where(codes < 0, own, by_level[codes])])
+    if columns not in Aliasing(design, rows).independent_columns(rows):
+        raise InputError(
+            f"{name} cannot be a random term, since the fixed effects already tell its levels "
+            "apart among the samples analysed. Leave it out of --random, or out of the covariates "
+            "and --gxe."
+        )
 
 
 def _with_families(table: SampleTable, samples: Samples) -> SampleTable:

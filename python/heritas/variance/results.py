@@ -216,7 +216,7 @@ class Heritability(Displayed):
             {
                 **{"trait": e.trait, "method": e.method, "component": c.name},
                 "variants": f"{c.variants:,}" if c.variants else "",
-                "variance": f"{c.variance:.5g} ({c.variance_se:.3g})",
+                "variance": f"{c.variance:.5g} ({c.variance_se:.3g})".replace("nan", "NA"),
                 "share": f"{format_share(c.h2)} ({format_share(c.se)})",
                 "enrichment": f"{c.enrichment:.2f} ({c.enrichment_se:.2f})"
                 * (math.isfinite(c.enrichment) and e.interval[0] > 0),
