@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from heritas.cli.command import Run, comma_list
+from heritas.cli.command import Run
+from heritas.cli.inputs import GenotypeOptions, GrmListOptions, SeedOption
 from heritas.cli.options import option
 from heritas.errors import InputError
 
@@ -31,8 +32,6 @@ class ModelOptions:
     ] = None
     fixed_effects: Annotated[bool, model("Also report their estimates.", "--fixed-effects")] = False
     pedigree: Annotated[str | None, model("Individuals and their parents.", metavar="FILE")] = None
-    grm: Annotated[str | None, model("One or several GRMs.", metavar="PREFIX,...")] = None
-    mgrm: Annotated[str | None, model("A list of GRMs, one to a line.", metavar="FILE")] = None
     id: Annotated[str | None, model("The column of IDs.", "--id", metavar="NAME")] = None
     covar: Annotated[str | None, model("Categorical covariates, by ID.", metavar="FILE")] = None
     qcovar: Annotated[str | None, model("Quantitative covariates, by ID.", metavar="FILE")] = None
@@ -46,16 +45,8 @@ class ModelOptions:
     ] = "unstructured"
 
     def keywords(self) -> dict[str, Any]:
-        from heritas.io.tables import read_path_list
-        from heritas.relatedness import read_grm
-
-        if self.grm and self.mgrm:
-            raise InputError("Give --grm or --mgrm, not both.")
-        paths = read_path_list(self.mgrm) if self.mgrm else comma_list(self.grm) or []
-        return {name: value for name, value in vars(self).items() if name != "mgrm"} | {
-            "grm": [read_grm(path) for path in paths] or None,
-            "structure": int(self.structure) if self.structure.isdecimal() else self.structure,
-        }
+        structure = int(self.structure) if self.structure.isdecimal() else self.structure
+        return vars(self) | {"structure": structure}
 
 
 @dataclass
@@ -65,7 +56,7 @@ class RankOptions:
     ] = "calibrated"
     alpha: Annotated[float, testing("The level of the test.")] = 0.05
     replicates: Annotated[int | None, testing("The size of its null sample.")] = None
-    seed: Annotated[int, option("Of all random draws.", panel="Run")] = 0
+    seed: SeedOption = 0
 
 
 @dataclass
@@ -87,7 +78,14 @@ class GibbsOptions:
         return Gibbs(**given) if given.pop("gibbs") or given else None
 
 
-def gmatrix(run: Run, options: ModelOptions, rank: RankOptions, sampler: GibbsOptions) -> None:
+def gmatrix(
+    run: Run,
+    options: ModelOptions,
+    stored: GrmListOptions,
+    genotypes: GenotypeOptions,
+    rank: RankOptions,
+    sampler: GibbsOptions,
+) -> None:
     """Estimate the genetic covariances of several traits, and how many dimensions are real."""
     import heritas
     from heritas.cli.terminal import counts_text
@@ -95,7 +93,12 @@ def gmatrix(run: Run, options: ModelOptions, rank: RankOptions, sampler: GibbsOp
     from heritas.multivariate import tables
     from heritas.report.gmatrix import gmatrix_page
 
-    result = heritas.gmatrix(**options.keywords(), **vars(rank), gibbs=sampler.settings())
+    grm = None
+    if stored != GrmListOptions() or genotypes.is_given:
+        grm = stored.open(genotypes)
+    elif genotypes != GenotypeOptions():
+        raise InputError("Filters such as --keep need a GRM or genotypes. Edit --data instead.")
+    result = heritas.gmatrix(**options.keywords(), grm=grm, **vars(rank), gibbs=sampler.settings())
     write_tsv(result.to_frame(), run.out.path(".gmatrix.tsv"))
     if result.posterior:
         draws = tables.draws_frame(result, result.posterior.draws)

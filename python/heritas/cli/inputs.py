@@ -154,8 +154,19 @@ class GrmOptions:
             return genotypes.open(phenotypes)
         if genotypes.has_genotype_filters:
             raise InputError("Of the filters, only --keep and --remove apply to a stored GRM.")
-        paths = read_path_list(self.mgrm) if self.mgrm else [self.grm or ""]
+        paths = read_path_list(self.mgrm) if self.mgrm else self._prefixes()
         return [read_grm(p).filter(keep=genotypes.keep, remove=genotypes.remove) for p in paths]
+
+    def _prefixes(self) -> list[str]:
+        return [self.grm or ""]
+
+
+@dataclass
+class GrmListOptions(GrmOptions):
+    grm: Annotated[str | None, stored("One or several GRMs.", metavar="PREFIX,...")] = None
+
+    def _prefixes(self) -> list[str]:
+        return comma_list(self.grm) or [""]
 
 
 @dataclass
