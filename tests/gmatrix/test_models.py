@@ -1,6 +1,7 @@
 """`heritas.gmatrix` on data as users hold them."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,18 @@ from scipy.linalg import block_diag
 
 import heritas
 from heritas import InputError
+from heritas.io.plink import write_plink_files
 from heritas.multivariate import Gibbs, fit_many
+from heritas.multivariate.formula import random_terms
 from heritas.report.gmatrix import gmatrix_page
-from heritas.simulation import line_design, simulate_design, simulate_half_sibs, simulate_lines
+from heritas.simulation import (
+    line_design,
+    simulate_design,
+    simulate_genotypes,
+    simulate_half_sibs,
+    simulate_lines,
+    simulate_traits,
+)
 from twins.designs import relatedness
 
 G = np.array([[4, 1, 0.5], [1, 4, 1], [0.5, 1, 3]])
@@ -71,6 +81,65 @@ def test_half_sibs_by_every_spelling():
     assert fit(table, random="sire+dam").route == "sparse"
     with pytest.raises(InputError, match="sire/dam"):
         fit(table, random="sire,dam")
+    with pytest.raises(InputError, match="sire/dam"):
+        fit(table.assign(id=pedigree["id"]), pedigree=pedigree, random="sire,dam")
+
+
+def test_sires_within_herds_are_still_sires():
+    table = simulate_half_sibs(G / 32, sires=30, dams=3, offspring=3)
+    table["herd"], table["sire"] = table.index // 27, table.index // 9
+    plain, nested = fit(table, random="herd,sire"), fit(table, random="herd/sire")
+    assert_allclose(nested.g, plain.g)
+    assert (nested.genetic, nested.multiplier) == ("herd:sire", 4)
+
+
+@pytest.mark.parametrize(
+    ("formula", "terms"),
+    [("a/b:c", "a a:b:c"), ("a:b/c", "a:b a:b:c"), ("a*b*c", "a b c a:b a:c b:c a:b:c")],
+)
+def test_formulas_expand_as_in_r(formula, terms):
+    assert [":".join(term) for term in random_terms(formula, "abc")] == terms.split()
+
+
+@pytest.mark.parametrize("blocks", [2, 3, 4])
+def test_a_few_random_blocks_leave_g_and_its_rank_as_fixed_ones_do(flies, blocks):
+    flies["block"] %= blocks
+    flies[TRAITS] += 3 * np.random.default_rng(0).normal(size=(blocks, 3))[flies["block"]]
+    result = fit(flies, random="line,block", rank_test="calibrated", replicates=99)
+    assert_allclose(result.g, fit(flies, random="line", fixed="factor(block)").g, atol=0.05)
+    assert np.isfinite(result.heritabilities).all()
+    assert result.rank == 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_as_many_traits_as_lines_give_a_semidefinite_g(seed):
+    table = simulate_lines(np.zeros((6, 6)), lines=6, members=10, seed=seed)
+    result = heritas.gmatrix(table, random="line", replicates=39)
+    assert (result.structure, result.converged) == ("semidefinite", True)
+    assert result.eigenvalues.min() == pytest.approx(0, abs=1e-6)
+    assert result.rank is not None
+
+
+def test_a_term_called_g_does_not_hide_g(flies):
+    table, grm = people(count=160)
+    grm = replace(grm, name="G", notes=("Of the GRM.",))
+    result = fit(
+        flies.assign(IID=table.IID), traits="trait1", grm=grm, random="line", genetic="line"
+    )
+    assert result.matrix("G").estimate == result.covariances["line"]
+    assert "Of the GRM." in result.notes
+
+
+def test_a_status_is_on_the_observed_scale(flies):
+    (note,) = fit(flies.assign(ill=1 + (flies.trait1 > 0)), traits="ill", random="line").notes
+    assert "observed scale" in note
+
+
+def test_the_id_column_is_no_trait(flies):
+    result = fit(
+        flies.assign(fly=range(160)), traits=None, id="fly", random="line", fixed="age,block"
+    )
+    assert list(result.traits) == TRAITS
 
 
 def test_fixed_effects_by_trait_and_aliased_ones(gappy):
@@ -97,6 +166,11 @@ def test_a_constant_trait_is_left_out_and_a_weak_one_has_no_correlation(flies):
     assert "correlations with trait2 are missing" in repr(result)
 
 
+def test_a_record_with_only_a_constant_trait_is_not_counted(flies):
+    flies.loc[:39, TRAITS] = np.nan
+    assert fit(flies.assign(trait3=2.0), random="line").n == 120
+
+
 def test_nine_traits_on_100_samples_end_with_a_rank():
     table, grm = people(9, 100)
     result = heritas.gmatrix(table, grm=grm, replicates=39)
@@ -112,6 +186,9 @@ def test_traits_on_disjoint_samples(flies):
     assert np.isfinite(result.g).all()
     assert np.isnan(result.residual[0, 1])
     assert (result.converged, result.rank) == (True, 2)
+    sampled = fit(flies, random="line", traits=TRAITS[:2], gibbs=Gibbs(iterations=100, burn_in=0))
+    assert np.isnan(sampled.correlations("residual").estimate[0, 1])
+    assert np.isfinite(sampled.genetic_correlations).all()
 
 
 def test_repeated_records_need_a_permanent_term():
@@ -196,6 +273,14 @@ def test_draws_do_not_depend_on_the_threads(gappy):
             "trait1, trait2, trait3 are lin",
         ),
         ({"trait3": lambda t: t.age}, {"fixed": "age"}, "explain all of trait3"),
+        ({"trait3": lambda t: t.index // 4}, {}, "always share the value of trait3"),
+        (
+            {"sire": lambda t: (t.index // 4 - 9).where(t.index > 39, 0)},
+            {"random": "sire"},
+            "0 for 40",
+        ),
+        ({"dam": lambda t: t.line.mask(t.index < 3, "*")}, {"random": "dam"}, "Write NA"),
+        ({}, {"random": "line/block*age"}, "both / and"),
         ({"trait1": "tall"}, {}, "'tall'"),
         ({"line": "one"}, {}, "only one level"),
         ({"line": range(160)}, {}, "its own level"),
@@ -240,6 +325,29 @@ def test_a_table_without_a_header_is_named_as_in_other_commands(command, tmp_pat
     grm.write("k")
     command("gmatrix --pheno bare.txt --pheno-name 1,trait3 --grm k --rank-test none")
     assert json.loads((tmp_path / "out.gmatrix.json").read_text())["traits"] == TRAITS[::2]
+
+
+def test_genotypes_give_the_fit_of_their_stored_grm(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    view = simulate_genotypes(200, 220, maf=(0.01, 0.5))
+    write_plink_files("c", view.samples, view.variants, [view.calls()])
+    simulate_traits(view, h2=0.5, traits=2)[20:].to_csv("c.csv", index=False)
+    view.samples.to_frame()[:190].to_csv("some.csv", index=False)
+    heritas.grm(view.filter(maf=0.05)).write("k")
+    heritas.grm(view.filter(max_maf=0.2)).write("rare")
+
+    def run(words):
+        command(f"gmatrix --data c.csv --rank-test none {words}")
+        return json.loads((tmp_path / "out.gmatrix.json").read_text())
+
+    monkeypatch.setattr("heritas.report.gmatrix.figures", lambda _: {})
+    built, stored = run("--bfile c --maf 0.05"), run("--grm k")
+    assert_allclose(built["G"], stored["G"], atol=1e-6)
+    assert any("MAF" in count["step"] for count in built["counts"])
+    several = run("--grm k,rare --keep some.csv")
+    assert (list(several["covariances"]), several["n"]) == (["k", "rare", "residual"], 170)
+    assert "Give one of" in command("gmatrix --data c.csv --grm k --bfile c", 2)
+    assert "need a GRM" in command("gmatrix --data c.csv --random FID --keep some.csv", 2)
 
 
 def test_families_taken_as_lines_are_noted_and_other_terms_shown(flies):

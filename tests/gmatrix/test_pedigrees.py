@@ -5,9 +5,10 @@ from numpy.testing import assert_allclose
 
 from heritas import InputError, _core
 from heritas.io.pedigree import read_pedigree
+from heritas.samples import Samples
 
 # 007 and 7 are unrelated; C and D are their offspring, E is of C and D, and NAN1 is E selfed.
-IDS = np.array(["007", "7", "C", "D", "E", "NAN1"], dtype=object)
+IDS = Samples.named(["007", "7", "C", "D", "E", "NAN1"])
 EXPECTED = [0.5, 0.5, 0.75, 0.75, 1.25, 1.625]
 ROWS = ["007 0 0", "7 0 0", "C 007 7", "D 007 7", "E C D", "NAN1 E E"]
 
@@ -36,22 +37,32 @@ def table(rows=ROWS, order=(0, 1, 2), separator=" ", unknown="0"):
 )
 def test_every_layout_gives_the_same_relationships(tmp_path, text):
     (path := tmp_path / "pedigree.txt").write_text(text)
-    term = _core.RandomTerm(*read_pedigree(path).ancestry_of(IDS))
+    term = _core.RandomTerm(*read_pedigree(path).ancestry_of(IDS)[:2])
     assert_allclose(term.multiply(np.eye(6))[-1], EXPECTED)
 
 
 def test_fam_files_and_data_frames(tmp_path):
     (path := tmp_path / "a.fam").write_text("".join(f"f {row} 1 -9\n" for row in ROWS))
-    assert set(read_pedigree(path).ids) == set(IDS)
+    assert set(read_pedigree(path).samples.iid) == set(IDS.iid)
     numbers = pd.DataFrame({"id": [3, 1], "sire": [1, np.nan], "dam": [2, np.nan]})
-    assert set(read_pedigree(numbers).ids) == {"1", "2", "3"}
+    for frame in numbers, numbers.set_index("id"):
+        assert set(read_pedigree(frame).samples.iid) == {"1", "2", "3"}
+
+
+@pytest.mark.parametrize("header", ["", "FID IID PAT MAT\n"])
+def test_families_may_reuse_their_iids(tmp_path, header):
+    rows = [f"{family} {row}\n" for family in "fg" for row in ROWS]
+    (path := tmp_path / "a.fam").write_text(header + "".join(rows))
+    both = Samples(np.tile(IDS.iid, 2), np.repeat(np.array(["f", "g"], dtype=object), 6))
+    term = _core.RandomTerm(*read_pedigree(path).ancestry_of(both)[:2])
+    assert_allclose(term.multiply(np.eye(12))[-1], [0] * 6 + EXPECTED)
 
 
 def test_only_ancestors_are_kept_and_strangers_are_founders():
     pedigree = read_pedigree(pd.DataFrame(row.split() for row in ROWS))
-    parents, levels = pedigree.ancestry_of(np.array(["C", "stranger"], dtype=object))
-    assert len(parents) == 4
-    assert (parents[levels] >= 0).sum(axis=1).tolist() == [2, 0]
+    parents, levels, absent = pedigree.ancestry_of(Samples.named(["C", "stranger", "stranger"]))
+    assert (len(parents), list(absent.iid)) == (4, ["stranger"])
+    assert (parents[levels] >= 0).sum(axis=1).tolist() == [2, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +73,8 @@ def test_only_ancestors_are_kept_and_strangers_are_founders():
         (table([*ROWS, "E C 7"]), "E is in .* twice"),
         (table([*ROWS, "0 C D"]), "Row 7"),
         (table(order=(0, 1)), "three columns"),
-        (table([f"f {row}" for row in ROWS], order=range(4)), "twice"),
+        (table([f"f {row}" for row in ROWS], order=range(4)), "no header says"),
+        ("tag sex bull cow\nC F 007 7\nD M 007 7\n", "no header says"),
     ],
 )
 def test_faults_are_named(tmp_path, text, message):

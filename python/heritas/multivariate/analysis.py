@@ -7,6 +7,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from heritas import _core
+from heritas.arrays import Mask
 from heritas.errors import InputError, listed
 from heritas.io.cells import plain_name
 from heritas.io.frames import TableLike
@@ -16,7 +18,7 @@ from heritas.multivariate.estimates import Estimates
 from heritas.multivariate.fitting import Fitter, Structure, check_structure
 from heritas.multivariate.formula import Names
 from heritas.multivariate.gibbs import Gibbs, sample_posterior
-from heritas.multivariate.notes import LARGEST_R_HAT, LEAST_EFFECTIVE_SIZE, notes_on
+from heritas.multivariate.notes import notes_on
 from heritas.multivariate.preparing import prepare_records
 from heritas.multivariate.rank import RankMethod, RankTester
 from heritas.multivariate.records import Records
@@ -26,7 +28,9 @@ from heritas.runtime import progress, using_threads
 from heritas.variance.terms import RelatednessLike
 
 MULTIPLIERS = {"lines": 1, "full-sibs": 2, "half-sibs": 4}
-FAMILY = re.compile("^(dam|mother|fam|fid$|litter|brood|sibship)", re.IGNORECASE)
+FAMILY = re.compile(
+    "(^|:)(sire|father|dam|mother|fam|fid$|litter|brood|sibship)[^:]*$", re.IGNORECASE
+)
 
 
 def gmatrix(
@@ -62,9 +66,9 @@ def gmatrix(
             "age@weight" for one trait alone. A mapping gives each trait its own list.
         fixed_effects: Also estimate those effects and the intercepts, as `result.fixed_effects`.
         pedigree: Individuals and their parents, for an animal model.
-        grm: One or several GRMs, or genotypes.
-        id: The column of IDs in the pedigree or GRM, if it is not plain. For repeated records,
-            name it in `random` too.
+        grm: One or several GRMs, or genotypes to build one from.
+        id: The column that holds the IDs, if its name or values do not show it. For repeated
+            records, name it in `random` too.
         covar, qcovar: Tables of categorical and quantitative covariates, by ID.
         genetic: The term that G describes. By default the first GRM, else the pedigree, else the
             sire, else the first factor.
@@ -104,10 +108,18 @@ def gmatrix(
         check_structure(structure, count)
         own = _genetic_term(records, genetic, log.notes)
         multiplier = _multiplier(records, own, relatives, log.notes)
-        fitter, route = Fitter(count, len(records.terms), own), route_for(records)
+        few = [term for term in records.terms if term.has_few_levels(count)]
+        log.notes += [
+            f"{term.name} has only {term.size} levels, too few for a matrix of full rank among "
+            f"{count} traits."
+            + " Such a factor is usually fixed."
+            * (term is not records.terms[own])
+            for term in few
+        ]
+        fitter, route = Fitter(count, len(records.terms), own, bool(few)), route_for(records)
         with progress("Fitting"):
             (fitted,) = fitter.fit([route.model], route.start[None], structure)
-        fit, is_identified = fitted.fit, np.array(fitted.fit.is_identified)
+        fit, is_identified = fitted.fit, _identified(records, fitted.fit)
 
         test = None
         if rank_test != "none" and is_identified.reshape(fitter.terms + 1, -1)[own].all():
@@ -119,11 +131,15 @@ def gmatrix(
             )
             test = tester.run(rank_test)
 
+        # The results keep two names for matrices of their own. A GRM called G usually is that one.
+        names = [term.name for term in records.terms]
+        taken = {"phenotypic"} if (names[own], multiplier) == ("G", 1) else {"phenotypic", "G"}
+        names = [f"{name} term" if name in taken else name for name in names]
         covariance = fit.covariance * np.outer(units, units)
         result = GMatrix(
             traits=records.traits,
-            terms=(*(term.name for term in records.terms), "residual"),
-            genetic=records.terms[own].name,
+            terms=(*names, "residual"),
+            genetic=names[own],
             multiplier=multiplier,
             scales=records.scales,
             n=len(records.values),
@@ -148,10 +164,7 @@ def gmatrix(
                 structure="semidefinite",
                 log_likelihood=None,
                 iterations=gibbs.iterations,
-                converged=bool(
-                    posterior.r_hats.max() < LARGEST_R_HAT
-                    and posterior.effective_sizes.min() > LEAST_EFFECTIVE_SIZE
-                ),
+                converged=posterior.has_mixed,
             )
         if fixed_effects:
             effects = estimate_effects(records, unscaled, result.estimates.parameters)
@@ -176,6 +189,26 @@ def _check_options(
         raise InputError(f"--seed must lie between 0 and {2**32 - 1}.")
 
 
+def _identified(records: Records, fit: _core.CovarianceFit) -> Mask:
+    """Which parameters the data determine.
+
+    A factor of few levels has a singular average information whatever the data, though its expected
+    information is not. Its estimates stand wherever two levels have both traits.
+    """
+    by_term = np.reshape(fit.is_identified, (len(records.terms) + 1, -1))
+    for place, term in enumerate(records.terms):
+        if term.has_few_levels(len(records.traits)):
+            has = np.array([np.bincount(term.levels, seen) > 0 for seen in records.is_seen.T])
+            by_term[place] = (has[:, None] & has).sum(axis=2)[np.tril_indices(len(has))] > 1
+    return by_term.ravel()
+
+
+def _is_sire(name: str, names: list[str]) -> bool:
+    """Sires may be nested, as in herd/sire. But beside sire itself, herd:sire is an interaction."""
+    *outer, last = name.split(":")
+    return plain_name(last) in SIRE_NAMES and not (outer and last in names)
+
+
 def _genetic_term(records: Records, named: str | None, notes: list[str]) -> int:
     names = [term.name for term in records.terms]
     if named is not None:
@@ -183,7 +216,7 @@ def _genetic_term(records: Records, named: str | None, notes: list[str]) -> int:
             raise InputError(f"--genetic must be one of {listed(names, 20)}, not {named}.")
         return names.index(named)
     likely = [place for place, term in enumerate(records.terms) if not term.is_factor]
-    likely = likely or [place for place, name in enumerate(names) if plain_name(name) in SIRE_NAMES]
+    likely = likely or [place for place, name in enumerate(names) if _is_sire(name, names)]
     likely = likely or list(range(len(names)))
     if len(likely) > 1:
         notes.append(
@@ -197,8 +230,8 @@ def _multiplier(records: Records, genetic: int, relatives: str | None, notes: li
     term = records.terms[genetic]
     if relatives is not None and not term.is_factor:
         raise InputError(f"--relatives is for a factor, and {term.name} gives G directly.")
-    is_sire = term.is_factor and plain_name(term.name) in SIRE_NAMES
-    if relatives is None and term.is_factor and FAMILY.search(term.name):
+    is_sire = term.is_factor and _is_sire(term.name, [other.name for other in records.terms])
+    if relatives is None and term.is_factor and not is_sire and FAMILY.search(term.name):
         notes.append(
             f"G is the matrix among the levels of {term.name}, as if they were lines or clones. If "
             "they are families, give --relatives full-sibs or half-sibs, which make G and h2 two "

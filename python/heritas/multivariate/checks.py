@@ -1,15 +1,19 @@
 """Models that cannot be fitted, or that are not what was meant, refused with the reason."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from heritas.arrays import Floats, Indices
-from heritas.errors import InputError, listed
+from heritas.errors import InputError, counted, listed
 from heritas.io.cells import plain_name
-from heritas.io.pedigree import DAM_NAMES, SIRE_NAMES
+from heritas.io.pedigree import DAM_NAMES, SIRE_NAMES, UNKNOWN
 from heritas.multivariate.records import Records, Term, residuals_on
+from heritas.samples import Samples
 
 DEPENDENT = 1e-6
 """An eigenvalue of the traits' correlations that only the rounding of a sum would leave."""
@@ -35,10 +39,40 @@ def refuse_reused_dams(terms: Sequence[Term], written: Sequence[str]) -> None:
         )
 
 
-def check_records(records: Records, raw_deviations: Floats) -> None:
-    if len(explained := np.compress(records.deviations < 1e-7 * raw_deviations, records.traits)):
+def refuse_unknown_parents(name: str, labels: NDArray[np.object_]) -> None:
+    """Those whose sire is 0 or * are not sibs. But 0 is also a label where they count from it, and
+    its family is then of an ordinary size."""
+    if plain_name(name) not in (*SIRE_NAMES, *DAM_NAMES):
+        return
+    sizes = Counter(labels[labels != ""])
+    largest = max((size for label, size in sizes.items() if label != "0"), default=0)
+    for code in sorted(UNKNOWN & sizes.keys()):
+        if code != "0" or "1" not in sizes or sizes[code] > 2 * largest:
+            raise InputError(
+                f"{name} is {code} for {counted(sizes[code], 'records')}, which would be fitted as "
+                "one family. Write NA if the parent is unknown, and otherwise another label."
+            )
+
+
+def has_repeated_records(samples: Samples, factors: Sequence[Term], id_name: str | None) -> bool:
+    """They need a factor of the IDs, or all that they have in common would be called genetic."""
+    people = pd.factorize(samples.labels("\t"))[0]
+    repeated = samples[pd.Index(people).duplicated()].distinct().labels()
+    if len(repeated) and not any(np.array_equal(factor.levels, people) for factor in factors):
+        raise InputError(
+            f"Repeated sample IDs in {samples.origin}: {listed(repeated)}. Give each one row, or "
+            f"if these are repeated records, add {id_name} to --random."
+        )
+    return len(repeated) > 0
+
+
+def check_records(records: Records, values: Floats) -> None:
+    """The `values` are the traits as they were given."""
+    is_explained = records.deviations < 1e-7 * np.nanstd(values, axis=0)
+    if len(explained := np.compress(is_explained, records.traits)):
         raise InputError(f"The fixed effects explain all of {listed(explained)}. Leave it out.")
     _check_terms(records)
+    _refuse_traits_of_levels(records, values)
     _refuse_dependent_traits(records)
 
 
@@ -65,6 +99,21 @@ def _check_terms(records: Records) -> None:
     for term in records.terms:
         if not term.scale > 0:
             raise InputError(f"The GRM {term.name} does not vary among the samples analysed.")
+
+
+def _refuse_traits_of_levels(records: Records, values: Floats) -> None:
+    """With no variance within levels, the likelihood has no maximum under any structure."""
+    for term in records.terms:
+        if term.size == len(term.levels):
+            continue
+        by_level = pd.DataFrame(values).groupby(term.levels)
+        is_flat = (by_level.count().max() > 1) & ((by_level.max() - by_level.min()).max() == 0)
+        if is_flat.any():
+            raise InputError(
+                f"Records that share a level of {term.name} always share the value of "
+                f"{listed(np.compress(is_flat, records.traits))}, which leaves it no residual "
+                "variance. Leave it out of --traits."
+            )
 
 
 def _refuse_dependent_traits(records: Records) -> None:

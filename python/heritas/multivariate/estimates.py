@@ -30,15 +30,17 @@ class Estimates:
         """With NaN for an entry on which the data are silent."""
         places = pair_places(self.traits)
         variances = self._covariances(weights, places, weights, places)
-        return self._known(weights, self._combined(self.parameters, weights), variances)
+        estimate, se = self._combined(self.parameters, weights), np.sqrt(np.maximum(variances, 0))
+        is_known = self._combined(np.where(self.is_identified, 0.0, 1.0), np.abs(weights)) == 0
+        return WithError(np.where(is_known, estimate, np.nan), np.where(is_known, se, np.nan))
 
     def shares(self, part: Floats, whole: Floats) -> WithError:
         """For each trait, one matrix's variance over another's."""
-        if self.posterior:
-            above, below = (self._combined(self.posterior.pooled, w) for w in (part, whole))
-            return _summary(np.einsum("daa->da", above) / np.einsum("daa->da", below))
         places, total = np.diag(pair_places(self.traits)), np.diag(self.matrix(whole).estimate)
         shares = np.diag(self.matrix(part).estimate) / total
+        if self.posterior:
+            above, below = (self._combined(self.posterior.pooled, w) for w in (part, whole))
+            return _summary(np.einsum("daa->da", above) / np.einsum("daa->da", below), shares)
         variances = (
             self._covariances(part, places, part, places)
             - 2 * shares * self._covariances(part, places, whole, places)
@@ -53,14 +55,14 @@ class Estimates:
         return np.asarray(~(estimate > (0 if self.posterior else se)))
 
     def correlations(self, weights: Floats) -> WithError:
-        if self.posterior:
-            draws = self._combined(self.posterior.pooled, weights)
-            deviations = np.sqrt(np.einsum("daa->da", draws))
-            return _summary(draws / (deviations[:, :, None] * deviations[:, None, :]))
         matrix, places = self.matrix(weights).estimate, pair_places(self.traits)
         variances = np.where(self.is_weak(weights), np.nan, np.diag(matrix))
         scales = np.sqrt(np.outer(variances, variances))
         correlations = matrix / scales
+        if self.posterior:
+            draws = self._combined(self.posterior.pooled, weights)
+            deviations = np.sqrt(np.einsum("daa->da", draws))
+            return _summary(draws / (deviations[:, :, None] * deviations[:, None, :]), correlations)
         own = np.broadcast_to(np.diag(places)[:, None], places.shape)
         slope = -correlations / (2 * variances[:, None])
         slopes = [(places, 1 / scales), (own, slope), (own.T, slope.T)]
@@ -92,11 +94,8 @@ class Estimates:
         )
         return np.asarray(blocks[:, first_places, :, second_places] @ second @ first)
 
-    def _known(self, weights: Floats, matrix: Floats, variances: Floats) -> WithError:
-        is_known = self._combined(np.where(self.is_identified, 0.0, 1.0), np.abs(weights)) == 0
-        se = np.sqrt(np.maximum(variances, 0))
-        return WithError(np.where(is_known, matrix, np.nan), np.where(is_known, se, np.nan))
 
-
-def _summary(draws: Floats) -> WithError:
+def _summary(draws: Floats, plain: Floats) -> WithError:
+    """Where the `plain` ratio is missing the data are silent, and the draws show only the prior."""
+    draws = np.where(np.isnan(plain), np.nan, draws)
     return WithError(draws.mean(axis=0), draws.std(axis=0, ddof=1))

@@ -13,6 +13,9 @@ NamedStructure: TypeAlias = Literal["unstructured", "bounded", "semidefinite"]
 Structure: TypeAlias = NamedStructure | int
 """A number is the rank of a factor-analytic genetic matrix; the others are then semidefinite."""
 
+FREE = ("unstructured", "bounded")
+"""The structures that let a matrix be indefinite."""
+
 # Distances to the optimum, in standard errors.
 PRECISE, ROUGH = 1e-5, 1e-2
 MOST_ITERATIONS = 300
@@ -33,7 +36,7 @@ def check_structure(structure: Structure, traits: int) -> None:
     if not (0 <= int(structure) <= traits if is_rank else structure in get_args(NamedStructure)):
         raise InputError(
             "--structure must be unstructured, bounded, semidefinite or a rank from 0 to "
-            f"{traits}, not {structure}."
+            f"{traits}, not {structure!r}."
         )
 
 
@@ -44,13 +47,17 @@ class Fitter(NamedTuple):
     terms: int
     """Without the residual."""
     genetic: int
+    has_few_levels: bool = False
+    """Whether a factor has no more levels than there are traits, which rules out any peak."""
 
     def fit(
         self, models: Sequence[_core.CovarianceModel], starts: Floats, structure: Structure
     ) -> list[Fitted]:
         """An indefinite G lets the likelihood grow without limit where V turns singular, and the
         data need not give it a peak short of there. Such a fit is made semidefinite."""
-        if structure not in ("unstructured", "bounded"):
+        if self.has_few_levels and structure in FREE:
+            return self.from_start(models, starts, "semidefinite")
+        if structure not in FREE:
             starts = _parameters(self.from_start(models, starts, "unstructured", ROUGH))
             return self.from_start(models, starts, structure)
         fits = self.from_start(models, starts, structure)
@@ -71,7 +78,7 @@ class Fitter(NamedTuple):
         tolerance: float = PRECISE,
         iterations: int = MOST_ITERATIONS,
     ) -> list[Fitted]:
-        ranks = [] if structure in ("unstructured", "bounded") else [self.traits] * (self.terms + 1)
+        ranks = [] if structure in FREE else [self.traits] * (self.terms + 1)
         if not isinstance(structure, str):
             ranks[self.genetic] = structure
         settings = structure == "bounded", ranks, tolerance, iterations

@@ -10,7 +10,7 @@ from heritas.errors import InputError, listed
 from heritas.io.cells import as_numbers
 from heritas.io.frames import SampleTable, TableLike, sample_table
 from heritas.multivariate.formula import Fixed
-from heritas.multivariate.table import column_named
+from heritas.multivariate.opening import column_named
 from heritas.study.aliasing import Aliasing
 from heritas.study.covariates import Term, factor_term, numeric_term
 

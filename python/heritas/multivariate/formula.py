@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain, combinations
 from typing import NamedTuple, TypeAlias
+
+from heritas.errors import InputError
 
 Names: TypeAlias = str | Sequence[str]
 """A list of names, or one text with commas between them."""
@@ -23,23 +26,17 @@ def names_in(names: Names | None) -> list[str]:
 
 def random_terms(random: Names | None, columns: Collection[str]) -> list[tuple[str, ...]]:
     """Each term's columns: a:b is their combinations, a/b is a and a:b, a+b is a and b, and a*b is
-    all three. The name of one of the table's `columns` is never taken apart."""
+    all three, as in R. The name of one of the table's `columns` is never taken apart."""
     terms: list[tuple[str, ...]] = []
     for item in names_in(random):
         for part in [item] if item in columns else item.split("+"):
-            factors = [part] if part in columns else _split(part)
-            if "/" in part:
-                terms += [tuple(factors[: depth + 1]) for depth in range(len(factors))]
-            elif "*" in part:
-                terms += [*((factor,) for factor in factors), tuple(factors)]
-            else:
-                terms.append(tuple(factors))
+            terms += [(part,)] if part in columns else _expand(part)
     return list(dict.fromkeys(terms))
 
 
 def mentioned_columns(random: Names | None) -> list[str]:
     """Every name that could be a column, before the table is read."""
-    return [name for item in names_in(random) for name in (item, *_split(item))]
+    return [name for item in names_in(random) for name in (item, *_split(item, "/*:+"))]
 
 
 def fixed_terms(fixed: Names | Mapping[str, Names] | None, columns: Collection[str]) -> list[Fixed]:
@@ -55,5 +52,15 @@ def fixed_terms(fixed: Names | Mapping[str, Names] | None, columns: Collection[s
     return terms
 
 
-def _split(item: str) -> list[str]:
-    return [name.strip() for name in re.split(r"[/*:+]", item)]
+def _expand(part: str) -> list[tuple[str, ...]]:
+    if "/" in part and "*" in part:
+        raise InputError(f"{part} has both / and *. Write out its terms, such as a,a:b,a:c,a:b:c.")
+    factors = [_split(factor, ":") for factor in _split(part, "/*")]
+    sizes = range(1, len(factors) + 1)
+    if "/" in part:
+        return [tuple(chain(*factors[:size])) for size in sizes]
+    return [tuple(chain(*some)) for size in sizes for some in combinations(factors, size)]
+
+
+def _split(item: str, operators: str) -> list[str]:
+    return [name.strip() for name in re.split(f"[{operators}]", item)]

@@ -10,8 +10,8 @@ from heritas import _core
 from heritas.arrays import Floats
 from heritas.errors import InputError
 from heritas.memory import require_memory
-from heritas.multivariate import chains as diagnostics
-from heritas.multivariate.records import Records, Term, residuals_on
+from heritas.multivariate.chains import effective_size, r_hat
+from heritas.multivariate.records import Records, residuals_on
 from heritas.multivariate.routes import Route, Spectrum, factor_spectrum
 from heritas.relatedness import Grm
 from heritas.runtime import progress
@@ -21,6 +21,7 @@ PriorName: TypeAlias = Literal["expanded", "inverse-wishart"]
 EXPANSION_VARIANCE = 5000
 """In phenotypic variances: a half-Cauchy prior on each SD, too wide to matter."""
 FEWEST_KEPT = 10
+LARGEST_R_HAT, LEAST_EFFECTIVE_SIZE = 1.05, 100
 
 
 @dataclass(frozen=True)
@@ -64,16 +65,19 @@ class Posterior:
 
     @cached_property
     def effective_sizes(self) -> Floats:
-        return diagnostics.effective_size(self.draws)
+        return effective_size(self.draws)
 
     @cached_property
     def r_hats(self) -> Floats:
-        return diagnostics.r_hat(self.draws)
+        return r_hat(self.draws)
+
+    @property
+    def has_mixed(self) -> bool:
+        is_enough = self.effective_sizes.min() > LEAST_EFFECTIVE_SIZE
+        return bool(is_enough and self.r_hats.max() < LARGEST_R_HAT)
 
 
-def sample_posterior(
-    records: Records, route: Route | None, settings: Gibbs, seed: int
-) -> Posterior:
+def sample_posterior(records: Records, route: Route, settings: Gibbs, seed: int) -> Posterior:
     """A GRM's negative eigenvalues, which no effects can have, are taken as 0."""
     kept = settings.iterations // settings.thin
     require_memory(
@@ -85,10 +89,12 @@ def sample_posterior(
     priors = _priors(records, settings)
     with progress("Sampling the posterior"):
         try:
-            if spectrum := (route and route.spectrum) or factor_spectrum(records):
+            if spectrum := route.spectrum or factor_spectrum(records):
                 draws = _core.sample_spectral(*_compressed(spectrum), priors, schedule)
             else:
-                terms = [t.sparse if t.grm is None else _loadings(t, t.grm) for t in records.terms]
+                terms = [
+                    t.sparse if t.recorded is None else _loadings(t.recorded) for t in records.terms
+                ]
                 bases = records.shared_basis, _own_bases(records)
                 draws = _core.sample_records(records.values, *bases, terms, priors, schedule)
         except ValueError as error:
@@ -138,10 +144,10 @@ def _own_bases(records: Records) -> list[Floats]:
     return [np.linalg.qr(rest).Q for rest in rests]
 
 
-def _loadings(term: Term, grm: Grm) -> Floats:
-    """Z with orthogonal columns, where Z Z' is the GRM on the records."""
-    count = len(term.levels)
+def _loadings(grm: Grm) -> Floats:
+    """Z with orthogonal columns, where Z Z' is the GRM."""
+    count = len(grm)
     require_memory(48 * count**2, f"Sampling with a GRM of {count:,} samples", "Use REML instead.")
-    values, vectors = np.linalg.eigh(Grm(term.packed, grm.samples[term.levels]).to_numpy())
+    values, vectors = np.linalg.eigh(grm.to_numpy())
     is_positive = values > 1e-6 * values.mean()
     return np.asarray(vectors[:, is_positive] * np.sqrt(values[is_positive]))

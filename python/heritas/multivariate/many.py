@@ -65,7 +65,7 @@ def fit_many(
         raise InputError("Each factor needs several levels, replicates, and no missing label.")
     traits = values.shape[2]
     check_structure(structure, traits)
-    fitter = Fitter(traits, len(terms), 0)
+    fitter = Fitter(traits, len(terms), 0, any(term.has_few_levels(traits) for term in terms))
     matrices, converged, fell_back = [], [], []
     with using_threads(threads), progress("Fitting", len(values)) as advance:
         for start in range(0, len(values), BATCH):

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from heritas.errors import listed
-from heritas.multivariate.fitting import Structure
+from heritas.multivariate.fitting import FREE, Structure
 from heritas.multivariate.results import GMatrix
 
-LARGEST_R_HAT, LEAST_EFFECTIVE_SIZE = 1.05, 100
 RELATIVES = {2: "Full sibs share half", 4: "Half-sibs share a quarter"}
 
 
@@ -45,8 +44,9 @@ def notes_on(result: GMatrix, asked: Structure) -> Iterator[str]:
     h2, rg = result.heritabilities.estimate, result.genetic_correlations.estimate
     if ((h2 < 0) | (h2 > 1)).any() or (np.abs(rg) > 1 + 1e-6).any():
         yield (
-            "Sampling error has put a heritability outside 0 to 1, or a correlation beyond 1. "
-            "Bounding the estimates (--structure semidefinite) would bias them."
+            "Sampling error has put a heritability outside 0 to 1, or a correlation beyond 1."
+            + " Bounding the estimates (--structure semidefinite) would bias them."
+            * (result.structure in FREE)
         )
     if result.rank_test and result.rank_test.method == "sztepanacz-blows":
         yield (

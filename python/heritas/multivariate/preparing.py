@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,22 @@ import pandas as pd
 from heritas.arrays import Floats, Indices, Mask
 from heritas.counts import FilterCount
 from heritas.errors import InputError, listed
+from heritas.genotypes import Genotypes
 from heritas.io.cells import named_id_columns
 from heritas.io.frames import SampleTable, TableLike
 from heritas.io.pedigree import Pedigree, PedigreeLike, read_pedigree
 from heritas.multivariate import formula
-from heritas.multivariate.checks import check_records, refuse_reused_dams
+from heritas.multivariate.checks import (
+    check_records,
+    has_repeated_records,
+    refuse_reused_dams,
+    refuse_unknown_parents,
+)
 from heritas.multivariate.effects import Unscaled
 from heritas.multivariate.fixed import read_fixed_effects
 from heritas.multivariate.formula import Names
+from heritas.multivariate.opening import column_named, open_records
 from heritas.multivariate.records import Records, Term
-from heritas.multivariate.table import column_named, open_records
 from heritas.relatedness import Grm
 from heritas.relatedness import grm as build_grm
 from heritas.samples import Samples
@@ -57,14 +64,15 @@ def prepare_records(
     missing_code: str | float | None,
 ) -> tuple[Records, Unscaled, Log]:
     """The terms are the GRMs, then the pedigree, then the factors."""
-    opened = [] if grm is None else open_relatedness(grm)
-    grms = opened if isinstance(opened, list) else [build_grm(opened).without_counts()]
+    source = None if grm is None else open_relatedness(grm)
     family = None if pedigree is None else read_pedigree(pedigree)
-    known = (
-        grms[0].samples if grms else Samples(family.ids, None, family.origin) if family else None
-    )
+    known = None if family is None else family.samples
+    if source is not None:
+        known = _samples_of(source)
     if known is None and not formula.names_in(random):
-        raise InputError("Name the random terms with --random, --pedigree or --grm.")
+        raise InputError(
+            "Name the random terms with --random, --pedigree, --grm, or genotypes such as --bfile."
+        )
     if known is None and (covar is not None or qcovar is not None):
         raise InputError("Without a GRM or pedigree, name the data's own covariates with --fixed.")
     table, id_name = open_records(data, formula.mentioned_columns(random), id_column, known)
@@ -76,40 +84,46 @@ def prepare_records(
     effects = formula.fixed_terms(fixed, table.names)
     taken = {id_name, *(name for term in factors for name in term)}
     taken |= {column_named(table, effect.column) for effect in effects}
-    log = Log(np.ones(len(table.values), dtype=bool), list(grms[0].counts) if grms else [])
+    log = Log(np.ones(len(table.values), dtype=bool))
     names, values = _read_traits(table, traits, taken, missing_code, log)
     if both := [name for term in factors for name in term if name in names]:
         raise InputError(f"{both[0]} cannot be both a trait and a random term.")
     design = read_fixed_effects(table, names, effects, covar, qcovar, missing_code)
 
     codes = {":".join(term): _level_codes(table, term, missing_code) for term in factors}
-    in_grm = table.samples.positions_in(grms[0].samples, repeats=True) if grms else None
-    if in_grm is not None:
+    if source is not None:
+        in_grm = table.samples.positions_in(_samples_of(source), repeats=True)
         log.keep("not in the GRM", in_grm >= 0)
     for name, levels in codes.items():
         log.keep(f"with no {name}", levels >= 0)
     log.keep("missing every trait", np.asarray(~np.isnan(values).all(axis=1)))
     values[design.lacking()] = np.nan
     log.keep("missing a covariate", np.asarray(~np.isnan(values).all(axis=1)))
+    is_usable = _varying(values[log.is_kept], names, log)
+    names, values = list(compress(names, is_usable)), values[:, is_usable]
+    log.keep("missing every trait that varies", np.asarray(~np.isnan(values).all(axis=1)))
 
     rows = log.is_kept
-    values = values[rows]
-    is_usable = _varying(values, names, log)
-    names, values = list(np.compress(is_usable, np.array(names, object))), values[:, is_usable]
+    values, samples = values[rows], table.samples[rows]
     design = replace(design, applies=design.applies[:, is_usable])
     design, unscaled = design.on(rows, ~np.isnan(values), names)
     log.notes += design.notes
 
     terms = [Term(name, pd.factorize(levels[rows])[0]) for name, levels in codes.items()]
-    if known is None:
-        refuse_reused_dams(terms, formula.names_in(random))
-    else:
-        levels_in_grm = None if in_grm is None else in_grm[rows]
-        terms = _with_relatives(
-            terms, table.samples[rows], id_name, grms, levels_in_grm, family, log
-        )
+    refuse_reused_dams(terms, formula.names_in(random))
+    pedigree_name = "pedigree"
+    if known is not None and not has_repeated_records(samples, terms, id_name):
+        # A factor of the IDs is then no permanent environment, but a name for the genetic term.
+        terms = [term for term in terms if term.name != id_name]
+        pedigree_name = id_name if id_name in codes else pedigree_name
+    if family is not None:
+        if source is not None:  # The table's IDs may be the GRM's joined by "_".
+            samples = _samples_of(source)[in_grm[rows]]
+        terms.insert(0, _pedigree_term(pedigree_name, family, samples, log))
+    if source is not None:
+        terms = _grm_terms(source, in_grm[rows], log) + terms
     records = Records.of(tuple(names), values, design.columns, design.applies, tuple(terms))
-    check_records(records, np.nanstd(values, axis=0))
+    check_records(records, values)
     return records, Unscaled(design.names, unscaled, values), log
 
 
@@ -129,7 +143,14 @@ def _read_traits(
     remedy = "Choose the traits with --traits."
     columns = [numeric_column(table, name, missing_code, remedy) for name in names]
     log.notes += [note for _, notes in columns for note in notes]
-    return names, np.column_stack([values for values, _ in columns])
+    values = np.column_stack([own for own, _ in columns])
+    is_coded = np.isin(np.nan_to_num(values), (0, 1, 2)).all(axis=0) & ~np.isnan(values).all(axis=0)
+    if coded := list(compress(names, np.asarray(is_coded))):
+        log.notes.append(
+            f"The codes 0, 1 and 2 of {listed(coded, 20)} were read as measurements, so estimates "
+            "are on the observed scale. If 0 means missing, write NA."
+        )
+    return names, values
 
 
 def _varying(values: Floats, names: list[str], log: Log) -> Mask:
@@ -147,45 +168,29 @@ def _level_codes(
 ) -> Indices:
     """A number for each combination of the columns' labels, or -1 where one is missing."""
     cells = np.array([level_column(table, name, missing_code) for name in columns])
+    for name, labels in zip(columns, cells, strict=True):
+        refuse_unknown_parents(name, labels)
     codes = pd.factorize((cells + "\t").sum(axis=0))[0]
     return np.where((cells == "").any(axis=0), -1, codes)
 
 
-def _with_relatives(
-    factors: list[Term],
-    samples: Samples,
-    id_name: str | None,
-    grms: list[Grm],
-    in_grm: Indices | None,
-    family: Pedigree | None,
-    log: Log,
-) -> list[Term]:
-    """A factor of the IDs is the permanent environment where records repeat. Where they do not,
-    it can only be another name for the genetic term."""
-    people = pd.factorize(samples.labels("\t"))[0]
-    is_named = any(factor.name == id_name for factor in factors)
-    has_repeats = len(people) > people.max() + 1
-    if has_repeats and not any(np.array_equal(factor.levels, people) for factor in factors):
-        repeated = samples[pd.Index(people).duplicated()].distinct().labels()
-        raise InputError(
-            f"Repeated sample IDs in {samples.origin}: {listed(repeated)}. Give each one row, or "
-            f"if these are repeated records, add {id_name} to --random."
-        )
-    if not has_repeats:
-        factors = [factor for factor in factors if factor.name != id_name]
+def _samples_of(source: Genotypes | list[Grm]) -> Samples:
+    return source[0].samples if isinstance(source, list) else source.samples
 
-    terms = [] if in_grm is None else [Term(grm.name, in_grm, grm=grm) for grm in grms]
-    if family is not None:
-        individuals = Samples(family.ids, None, family.origin)
-        if grms and in_grm is not None:  # The table's IDs may be the GRM's joined by "_".
-            samples = grms[0].samples[in_grm]
-        is_absent = samples.positions_in(individuals, repeats=True) < 0
-        if len(absent := samples[is_absent].distinct()):
-            log.notes.append(
-                f"{len(absent):,} individuals are not in {family.origin}, and were taken as "
-                f"unrelated founders: {listed(absent.iid)}."
-            )
-        parents, levels = family.ancestry_of(samples.iid)
-        name = id_name if id_name and is_named and not has_repeats else "pedigree"
-        terms.append(Term(name, levels, parents))
-    return terms + factors
+
+def _grm_terms(source: Genotypes | list[Grm], levels: Indices, log: Log) -> list[Term]:
+    """Genotypes become a GRM only now, so that a fault in a table is found without that wait."""
+    grms = source if isinstance(source, list) else [build_grm(source).without_counts()]
+    log.counts[:0] = grms[0].counts
+    log.notes += [note for grm in grms for note in grm.notes]
+    return [Term(grm.name, levels, grm=grm) for grm in grms]
+
+
+def _pedigree_term(name: str, family: Pedigree, samples: Samples, log: Log) -> Term:
+    parents, levels, absent = family.ancestry_of(samples)
+    if len(absent):
+        log.notes.append(
+            f"{len(absent):,} individuals are not in {family.samples.origin}, and were taken as "
+            f"unrelated founders: {listed(absent.iid)}."
+        )
+    return Term(name, levels, parents)

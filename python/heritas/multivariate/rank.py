@@ -38,6 +38,7 @@ MOST_IN_TURN = 10
 """With more traits, the first dimension that is not real is found by bisection."""
 MOST_SHUFFLES = 20
 LARGE_VALUES = 10_000
+FEW_LEVELS_PER_TRAIT = 5
 
 
 class Dimension(NamedTuple):
@@ -134,9 +135,8 @@ class RankTester:
             matrices[own] -= later
             matrices[-1] += scales[own] * later
         starts = pack(matrices)[None]
-        return self.fitter.from_start([self.route.model], starts, rank, tolerance, iterations)[
-            0
-        ].fit
+        (fitted,) = self.fitter.from_start([self.route.model], starts, rank, tolerance, iterations)
+        return fitted.fit
 
     def _bootstrap(self) -> RankTest:
         """Data are drawn from the fit of rank r. They and the real data are each estimated by one
@@ -148,12 +148,18 @@ class RankTester:
         # In a large sample the start is close. A fit is then slow only where the rank is far too
         # low, and which dimensions it keeps hardly matters.
         iterations = (8 if traits <= MOST_IN_TURN else 3) if is_large else MOST_ITERATIONS
-        scales = self.records.scales[:, None, None]
+        # One step estimates a factor of few levels, such as blocks, so badly that the phenotypic
+        # matrix would often be indefinite, and the test powerless. It is left out of that sum.
+        scales, own = self.records.scales, self.fitter.genetic
+        for place, term in enumerate(self.records.terms):
+            if place != own and term.is_factor and term.size <= FEW_LEVELS_PER_TRAIT * traits:
+                scales[place] = 0
 
         def test(rank: int) -> Dimension:
             null = self._null_fit(rank, ROUGH, iterations).parameters
-            matrices = scales * unpack(model.one_step_estimates(null, count, self.seed), traits)
-            shares = relative_eigenvalues(matrices[:, self.fitter.genetic], matrices.sum(axis=1))
+            stepped = model.one_step_estimates(null, count, self.seed)
+            matrices = scales[:, None, None] * unpack(stepped, traits)
+            shares = relative_eigenvalues(matrices[:, own], matrices.sum(axis=1))
             return self._against(rank, shares[0, rank], shares[1:, rank])
 
         rank, tested = self._in_sequence(test, traits)

@@ -30,16 +30,25 @@ class Term:
         """How many levels have records."""
         return int(np.count_nonzero(np.bincount(self.levels)))
 
+    def has_few_levels(self, traits: int) -> bool:
+        """Whether the means of its levels cannot span so many traits."""
+        return self.is_factor and self.size <= traits
+
     @cached_property
     def sparse(self) -> _core.RandomTerm:
         founders = np.full((self.levels.max() + 1, 2), -1)
         return _core.RandomTerm(founders if self.parents is None else self.parents, self.levels)
 
     @cached_property
+    def recorded(self) -> Grm | None:
+        """The GRM with a row for each record."""
+        return None if self.grm is None else self.grm.select_samples(self.levels)
+
+    @cached_property
     def packed(self) -> Float32s:
         """The lower triangle of the records' relationships."""
-        if self.grm is not None:
-            return self.grm.select_samples(self.levels).values
+        if self.recorded is not None:
+            return self.recorded.values
         count, rows = len(self.levels), list[Float32s]()
         for start in range(0, count, 256):
             block = self.sparse.multiply(np.eye(count, min(256, count - start), -start))
@@ -48,18 +57,12 @@ class Term:
 
     def multiply(self, block: Floats) -> Floats:
         """The records' relationships times a block with a row for each."""
-        if self.grm is None:
-            return self.sparse.multiply(block)
-        return _core.packed_multiply(self.packed, block)
+        return self.sparse.multiply(block) if self.recorded is None else self.recorded @ block
 
     @cached_property
     def scale(self) -> float:
         """The variance among the records for a unit of the term's own: tr(CKC) / (n - 1)."""
-        if self.grm is None:
-            return 1.0
-        count = len(self.levels)
-        total = _core.packed_multiply(self.packed, np.ones((count, 1))).sum()
-        return float(self.grm.diagonal[self.levels].sum(dtype=float) - total / count) / (count - 1)
+        return 1.0 if self.recorded is None else self.recorded.scale
 
 
 @dataclass(frozen=True, eq=False)

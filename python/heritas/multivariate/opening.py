@@ -18,7 +18,7 @@ from heritas.samples import Samples
 def open_records(
     data: TableLike, labels: Collection[str], id_column: str | None, known: Samples | None
 ) -> tuple[SampleTable, str | None]:
-    """The table with a row for each record, and the name of its column of IDs if it needs one.
+    """The table with a row for each record, and the name of its column of IDs if it has one.
 
     Args:
         labels: Columns to keep as they are written.
@@ -27,10 +27,8 @@ def open_records(
     if isinstance(data, Mapping):
         data = frame_of(data, "trait")
     if isinstance(data, str | os.PathLike):
-        origin, frame = (
-            os.fspath(data),
-            read_table(data, text={*labels, id_column or ""}, stem="trait"),
-        )
+        origin = os.fspath(data)
+        frame = read_table(data, text={*labels, id_column or ""}, stem="trait")
     elif isinstance(data, pd.DataFrame):
         has_ids = data.index.names != [None] or data.index.dtype.kind != "i"
         is_new = not set(data.index.names) & set(data.columns)
@@ -46,7 +44,7 @@ def open_records(
     rows = Samples.named((f"in row {row + 1}" for row in range(len(frame))), origin)
     table = SampleTable(rows, frame, np.arange(len(frame)))
     if known is None:
-        return table, None
+        return table, id_column and column_named(table, id_column)
     places = _id_places(table, id_column, known)
     return replace(table, samples=split_ids(frame, places, origin)[0]), table.names[places[-1]]
 
