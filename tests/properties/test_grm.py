@@ -79,6 +79,29 @@ def test_variants_that_share_their_weights(samples, variants, missing, power):
     assert power == 0 or not np.array_equal(by_int8.values, result.values)
 
 
+@pytest.mark.skipif("avx512" not in _core.supported_isas(), reason="needs that CPU")
+@pytest.mark.parametrize(
+    ("samples", "variants", "blur", "missing", "lowest_maf"),
+    [(131, 30_001, 0.2, 0, 0.02), (515, 36_000, 0, 0.1, 0.05), (41, 150_000, 0.1, 0.2, 0.1)],
+)
+def test_values_rounded_to_int16(samples, variants, blur, missing, lowest_maf):
+    rng = np.random.default_rng(3)
+    calls = random_calls(rng, samples, variants, missing, lowest_maf).astype(np.float32)
+    if blur:
+        calls = np.clip(calls + blur * rng.standard_normal(calls.shape, np.float32), 0, 2)
+    calls[1] = calls[0]  # Their products are the largest that the scales allow.
+    genotypes = heritas.open_genotypes(calls)
+    result = heritas.grm(genotypes, threads=3)
+    assert_matches(result, twin.grm(calls.astype(float)))
+    band = recipe.GrmRecipe.of(genotypes).rows(range(35, samples), recipe.Room(1 << 33))
+    np.testing.assert_array_equal(band.values, result.values[35 * 36 // 2 :])
+    _core.use_isa("avx2")
+    try:
+        assert np.abs(heritas.grm(genotypes).values - result.values).max() > 2e-7
+    finally:
+        _core.use_isa(_core.supported_isas()[-1])
+
+
 @given(seeds)
 def test_components_may_overlap(seed):
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "heritas/genotypes/quality.hpp"
 #include "heritas/parallel.hpp"
 #include "heritas/relatedness/int8_product.hpp"
 #include "heritas/relatedness/missing_correction.hpp"
@@ -19,6 +20,9 @@ double sparse_share(bool for_dosages) {
       simd::active_isa() == simd::Isa::avx512 || simd::active_isa() == simd::Isa::avx512_popcount;
   return (has_wide_tiles ? 0.055 : 0.1) * (for_dosages ? 2 : 1);
 }
+
+// The share of missing calls whose correction costs as much as a product in int16.
+constexpr double often_missing = 0.07;
 
 // A rare variant is listed as distances from its commoner homozygote. A missing call takes the
 // mean, which centring turns to zero.
@@ -69,8 +73,7 @@ void GrmAccumulator::add_calls(const Calls& calls, const double* means, const do
     if (entries <= most_entries) shapes.push_back({entries, RareCoding(variant).centre()});
   }
 
-  add_dense(calls, dense, m_values);
-  add_missing_correction(calls, dense, m_values);
+  add_common(calls, dense);
   m_rare.add(shapes, [&](Index index, Entry* entries) {
     const RareCoding coding(rare[index]);
     const Code common = coding.common == 2 ? two_copies : no_copies;
@@ -89,20 +92,20 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
                                  const double* weights) {
   std::vector<WeightedVariant> all(variants);
   std::vector<Index> entry_counts(variants);
-  parallel_ranges(variants, 64, [&](Index begin, Index end) {
-    simd::vectorised([&, count = samples()](auto) {
-      for (Index row = begin; row < end; ++row) {
-        all[row] = {row, weights[row], means[row], 0, 0, 0};
-        const auto common = static_cast<float>(RareCoding(all[row]).common);
-        int entries = 0, missing = 0;
-        for (const float dosage : std::span(dosages + row * count, count)) {
-          entries += dosage != common;
-          missing += dosage != dosage;
-        }
-        entry_counts[row] = entries;
-        all[row].missing = missing;
-      }
-    });
+  parallel_ranges(variants, 16, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const std::span values(dosages + row * samples(), samples());
+      double sums[3];
+      sum_dosages(values.data(), 1, samples(), sums);
+      const auto [called, total, squares] = sums;
+      const double mean = means[row], spread = squares - mean * (2 * total - mean * called);
+      all[row] = {row, weights[row], mean, spread / samples(), 0, samples() - Index(called)};
+      entry_counts[row] = simd::vectorised([=, common = float(RareCoding(all[row]).common)](auto) {
+        int entries = 0;
+        for (const float dosage : values) entries += dosage != common;
+        return entries;
+      });
+    }
   });
   std::vector<WeightedVariant> dense, rare;
   std::vector<SparseProduct::Shape> shapes;
@@ -112,7 +115,7 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
     if (is_rare) shapes.push_back({entry_counts[variant.row], RareCoding(variant).centre()});
   }
 
-  m_dosages.add(dosages, dense);
+  m_floats.add(dosages, dense);
   m_rare.add(shapes, [&](Index index, Entry* entries) {
     const RareCoding coding(rare[index]);
     const float* row = dosages + rare[index].row * samples();
@@ -127,6 +130,18 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
     count_missing({packed.data(), variants, samples()}, all);
   }
   m_variants += variants;
+}
+
+void GrmAccumulator::add_common(const Calls& calls, std::vector<WeightedVariant> variants) {
+  const auto gappy = std::ranges::stable_partition(variants, [&](const WeightedVariant& variant) {
+    return variant.missing < often_missing * samples();
+  });
+  if (m_floats.suits_int16(gappy)) {
+    m_floats.add(calls, gappy);
+    variants.erase(gappy.begin(), gappy.end());
+  }
+  add_dense(calls, variants, m_values);
+  add_missing_correction(calls, variants, m_values);
 }
 
 void GrmAccumulator::add_dense(const Calls& calls, std::span<const WeightedVariant> variants,
@@ -185,7 +200,7 @@ void GrmAccumulator::count_missing_before_band(const Calls& calls,
 // The last sparse products are added here, so that they cost no pass of their own over the pairs.
 GrmAccumulator::Outcome GrmAccumulator::finish(bool keeps_counts) {
   m_scratch = {};
-  m_dosages.flush();
+  m_floats.flush();
   const SparseProduct::Rows rare(m_rare), rarely_missing(m_rarely_missing);
   const Index first = m_values.band().first, last = m_values.band().last;
   std::vector<double> missing(last);

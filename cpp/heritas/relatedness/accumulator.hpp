@@ -3,7 +3,8 @@
 //   A_ik = sum_j w_j (x_ij - mean_j)(x_kj - mean_j) / N_ik,
 //
 // over the N_ik variants that are called in both samples. Each variant takes the cheapest exact
-// route: sparse if it is rare, else integer tiles for hard calls and float32 tiles for dosages.
+// route: sparse if it is rare, else integer tiles for hard calls. Dosages, and calls that are often
+// missing, are multiplied as real numbers.
 #pragma once
 
 #include <span>
@@ -38,6 +39,7 @@ class GrmAccumulator {
   Index samples() const { return m_values.band().samples; }
 
  private:
+  void add_common(const Calls& calls, std::vector<WeightedVariant> variants);
   void add_dense(const Calls& calls, std::span<const WeightedVariant> variants, PairSums& sums);
   void count_missing(const Calls& calls, std::span<const WeightedVariant> variants);
   void count_missing_before_band(const Calls& calls, std::span<const WeightedVariant> variants);
@@ -46,7 +48,7 @@ class GrmAccumulator {
   bool m_counts_pairs, m_saw_missing = false, m_saw_often_missing = false;
   Index m_expected_variants, m_variants = 0;
   SparseProduct m_rare{m_values}, m_rarely_missing{m_both_missing};
-  FloatProduct m_dosages{m_values};
+  FloatProduct m_floats{m_values, m_expected_variants};
   Buffer<std::uint32_t> m_scratch;
 };
 

@@ -70,6 +70,59 @@ HERITAS_AVX512 void tile(const std::uint8_t* left, const std::uint8_t* right, In
   }
 }
 
+constexpr int int16_rows = 4;
+
+template <bool IsFirst>
+[[gnu::always_inline]] HERITAS_AVX512 inline void multiply_pair(const std::uint32_t* left,
+                                                                const std::uint32_t* right,
+                                                                Index panel_stride, __m512* sums) {
+  __m512i columns[tile_panels];
+#pragma GCC unroll 3
+  for (int panel = 0; panel < tile_panels; ++panel)
+    columns[panel] = _mm512_loadu_si512(right + panel * panel_stride);
+#pragma GCC unroll 12
+  for (int index = 0; index < int16_rows * tile_panels; ++index) {
+    const __m512i own = _mm512_set1_epi32(left[index / tile_panels]);
+    if constexpr (IsFirst) {
+      asm("vpmaddwd %2, %1, %0" : "=v"(sums[index]) : "v"(own), "v"(columns[index % tile_panels]));
+    } else {
+      asm("vpdpwssd %2, %1, %0" : "+v"(sums[index]) : "v"(own), "v"(columns[index % tile_panels]));
+    }
+  }
+}
+
+HERITAS_AVX512 void int16_tile(const std::uint32_t* left, const std::uint32_t* right,
+                               Index panel_stride, Index runs, Index pairs, float* out) {
+  const Index run_words = (pairs + 1) * panel_samples, words = runs * run_words;
+  for (Index first = 0; first < panel_samples; first += int16_rows) {
+    // The last rows fetch what the next call will read.
+    const Index ahead = first + int16_rows == panel_samples ? words : 256;
+    __m512 totals[int16_rows * tile_panels] = {};
+    for (Index start = 0; start < words; start += run_words) {
+      const Index scales = start + pairs * panel_samples;
+      __m512 sums[int16_rows * tile_panels];  // int32, until they are converted in place
+      _mm_prefetch(left + start + ahead, _MM_HINT_T0);
+      _mm_prefetch(left + scales + ahead, _MM_HINT_T0);
+      multiply_pair<true>(left + start + first, right + start, panel_stride, sums);
+      for (Index offset = start + panel_samples; offset < scales; offset += panel_samples) {
+        _mm_prefetch(left + offset + ahead, _MM_HINT_T0);
+        multiply_pair<false>(left + offset + first, right + offset, panel_stride, sums);
+      }
+#pragma GCC unroll 12
+      for (int index = 0; index < int16_rows * tile_panels; ++index) {
+        asm("vcvtdq2ps %0, %0" : "+v"(sums[index]));
+        totals[index] += sums[index] *
+                         load<__m512>(right + scales + index % tile_panels * panel_stride) *
+                         load<float>(left + scales + first + index / tile_panels);
+      }
+    }
+    float* target = out + first * tile_columns;
+#pragma GCC unroll 12
+    for (int index = 0; index < int16_rows * tile_panels; ++index)
+      store(target + 16 * index, load<__m512>(target + 16 * index) + totals[index]);
+  }
+}
+
 // Where x_i is 2 this keeps x_k's bits, where it is 0 it flips them, and otherwise one bit is set.
 HERITAS_AVX512_POPCOUNT void popcount_tile(const std::uint32_t* left, const std::uint32_t* masks,
                                            const std::uint32_t* right, Index panel_stride,
@@ -127,8 +180,8 @@ HERITAS_AVX512 void sum_rows(const StripRow* rows, std::span<const std::int32_t>
 
 }  // namespace
 
-const GrmKernels avx512_grm{127, expand, tile, sum_rows};
-const GrmKernels avx512_popcount_grm{127, expand, tile, sum_rows, popcount_tile};
+const GrmKernels avx512_grm{127, expand, tile, sum_rows, int16_tile};
+const GrmKernels avx512_popcount_grm{127, expand, tile, sum_rows, int16_tile, popcount_tile};
 
 }  // namespace heritas::simd
 #endif

@@ -48,6 +48,12 @@ struct GrmKernels {
   // sums[16 t + w] = the total over the chosen rows of the value of sample 16 w + t.
   void (*sum_rows)(const StripRow* rows, std::span<const std::int32_t> chosen, float* sums);
 
+  // out (16 x 48) += left * right', from one panel of int16 and three. A panel has, for each run,
+  // `pairs` words of two variants and then a float32 scale, each for 16 samples. Only some CPUs
+  // have it.
+  void (*int16_tile)(const std::uint32_t* left, const std::uint32_t* right, Index panel_stride,
+                     Index runs, Index pairs, float* out) = nullptr;
+
   // out (16 x 48) += scale * sum of multiple * [(x_i - 1)(x_k - 1) + 1], from one panel of words
   // and three. Each half of a word has its multiple. `masks` has both bits set where x_i is not 1.
   // Only some CPUs have it.
