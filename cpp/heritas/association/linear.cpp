@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "heritas/association/tails.hpp"
+#include "heritas/buffer.hpp"
 #include "heritas/genotypes/product/dense_rows.hpp"
-#include "heritas/linalg/blas.hpp"
-#include "heritas/linalg/packed.hpp"
+#include "heritas/linalg/row_products.hpp"
 #include "heritas/parallel.hpp"
 
 namespace heritas {
@@ -35,17 +35,23 @@ void subtract(double multiple, const double* __restrict source, Index count,
   for (Index index = 0; index < count; ++index) target[index] -= multiple * source[index];
 }
 
-// With 0 for the missing ones, which it counts.
-Index copy_called(const float* dosages, Index count, double* out) {
-  return simd::vectorised([=](auto) {
-    int missing = 0;
-    for (Index index = 0; index < count; ++index) {
-      const bool is_called = dosages[index] == dosages[index];
-      out[index] = is_called ? dosages[index] : 0;
-      missing += !is_called;
+// The samples [begin, end), with 0 for the missing ones, which it lists.
+void copy_called(const float* dosages, Index begin, Index end, double* out,
+                 std::vector<Index>& missing) {
+  // The next piece of this row comes after too many other rows for the hardware to foresee it.
+  for (Index sample = begin; sample < end; sample += 16)
+    __builtin_prefetch(dosages + sample + (end - begin), 0, 2);
+  int left = simd::vectorised([=](auto) {
+    int found = 0;
+    for (Index sample = begin; sample < end; ++sample) {
+      const bool is_called = dosages[sample] == dosages[sample];
+      out[sample - begin] = is_called ? dosages[sample] : 0;
+      found += !is_called;
     }
-    return missing;
+    return found;
   });
+  for (Index sample = begin; left > 0; ++sample)
+    if (std::isnan(dosages[sample])) missing.push_back(sample), --left;
 }
 
 }  // namespace
@@ -179,33 +185,40 @@ Tests LinearScan::test(const Calls& calls) const {
 
 Tests LinearScan::test(ConstView<float> dosages) const {
   Tests tests(m_traits, dosages.rows());
-  MatrixOf<float> members(m_groups.size(), samples());
-  for (Index group = 0; group < members.rows(); ++group)
+  // Each vector as a row, and then each group's indicator.
+  const Index groups = std::ssize(m_groups), width = m_vectors.cols();
+  Matrix factors = Matrix::Zero(width + groups, round_up(samples(), row_padding));
+  factors.topLeftCorner(width, samples()) = m_vectors.transpose();
+  for (Index group = 0; group < groups; ++group)
     for (Index sample = 0; sample < samples(); ++sample)
-      members(group, sample) = m_groups[group].has(sample);
+      factors(width + group, sample) = m_groups[group].has(sample);
 
-  parallel_ranges(dosages.rows(), 64, [&](Index begin, Index end) {
-    constexpr Index batch = 8;  // which stays in the cache
+  constexpr Index piece = row_piece_bytes / sizeof(double);
+  parallel_ranges(dosages.rows(), 32, [&](Index begin, Index end) {
+    const Index count = end - begin;
+    Matrix sums = Matrix::Zero(factors.rows(), count), squares = Matrix::Zero(groups, count);
+    const Buffer<double> buffer(count * piece);
+    std::vector<std::vector<Index>> missing(count);
+    for (Index start = 0; start < samples(); start += piece) {
+      const Index length = std::min(piece, factors.cols() - start);
+      Eigen::Map<Matrix> x(buffer.data(), count, length);
+      x.rightCols(row_padding).setZero();
+      for (Index row = 0; row < count; ++row)
+        copy_called(dosages.row(begin + row).data(), start, std::min(start + piece, samples()),
+                    x.row(row).data(), missing[row]);
+      add_row_products<double>(factors.middleCols(start, length), x, sums);
+      simd::vectorised([values = x.data(), size = x.size()](auto) {
+        for (Index cell = 0; cell < size; ++cell) values[cell] *= values[cell];
+      });
+      add_row_products<double>(factors.block(width, start, groups, length), x, squares);
+    }
+    const Matrix products = sums.transpose();
     Solver solver(m_vectors, tests);
-    Matrix rows(batch, samples());
-    Vector squares(samples());
-    for (Index first = begin; first < end; first += batch) {
-      auto x = rows.topRows(std::min(batch, end - first));
-      Index missing[batch];
-      for (Index row = 0; row < x.rows(); ++row)
-        missing[row] = copy_called(dosages.row(first + row).data(), samples(), x.row(row).data());
-      const Matrix products = product(x, Op::plain, m_vectors);
-      for (Index row = 0; row < x.rows(); ++row) {
-        solver.missing.clear();
-        for (Index sample = 0; std::ssize(solver.missing) < missing[row]; ++sample)
-          if (std::isnan(dosages(first + row, sample))) solver.missing.push_back(sample);
-        squares = x.row(row).cwiseAbs2();
-        for (Index group = 0; group < members.rows(); ++group) {
-          const float* own = members.row(group).data();
-          solver.solve(m_groups[group], first + row, dot(x.row(row).data(), own, samples()),
-                       dot(squares.data(), own, samples()), products.row(row).data());
-        }
-      }
+    for (Index row = 0; row < count; ++row) {
+      solver.missing = std::move(missing[row]);
+      for (Index group = 0; group < groups; ++group)
+        solver.solve(m_groups[group], begin + row, products(row, width + group),
+                     squares(group, row), products.row(row).data());
     }
   });
   return tests;

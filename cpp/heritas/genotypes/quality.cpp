@@ -34,23 +34,22 @@ constexpr Index tests_per_task = 2048;
 void sum_dosages(const float* dosages, Index variants, Index samples, double* sums) {
   parallel_ranges(variants, 1 + (1 << 20) / (samples + 1), [&](Index begin, Index end) {
     simd::vectorised([&](auto bytes) {
-      constexpr Index lanes = bytes / sizeof(double);
-      using Floats = simd::Vector<float, bytes / 2>;
-      using Doubles = simd::Vector<double, bytes>;
+      constexpr Index lanes = bytes / 2;  // enough sums in flight to hide their latency
       for (Index variant = begin; variant < end; ++variant) {
         const float* row = dosages + variant * samples;
-        Doubles called{}, total{}, squares{};
-        const auto add = [&](Floats values) {
-          const auto dosage = __builtin_convertvector(values == values ? values : 0, Doubles);
-          called += __builtin_convertvector(values == values ? Floats{} + 1 : 0, Doubles);
-          total += dosage;
-          squares += dosage * dosage;
+        std::int32_t called[lanes] = {};
+        double total[lanes] = {}, squares[lanes] = {};
+        const auto add = [&](Index lane, float value) {
+          const double dosage = value == value ? value : 0;
+          called[lane] += value == value;
+          total[lane] += dosage;
+          squares[lane] += dosage * dosage;
         };
         Index sample = 0;
-        for (; sample + lanes <= samples; sample += lanes) add(simd::load<Floats>(row + sample));
-        Floats rest = Floats{} + __builtin_nanf("");
-        for (Index lane = 0; sample + lane < samples; ++lane) rest[lane] = row[sample + lane];
-        add(rest);
+        for (; sample + lanes <= samples; sample += lanes)
+#pragma GCC unroll 1
+          for (Index lane = 0; lane < lanes; ++lane) add(lane, row[sample + lane]);
+        for (Index lane = 0; sample + lane < samples; ++lane) add(lane, row[sample + lane]);
         double* out = sums + 3 * variant;
         std::fill_n(out, 3, 0.0);
         for (Index lane = 0; lane < lanes; ++lane) {

@@ -85,19 +85,19 @@ class CallStrip {
   mutable std::mutex m_bytes_mutex;
 };
 
-// Up to 256 variants of dosages, standardised in float32. Missing dosages take the mean.
+// Up to 128 variants of dosages, standardised in float32. Missing dosages take the mean.
 class DosageStrip {
  public:
-  static constexpr Index width = 256;
+  static constexpr Index width = 128;
   static constexpr Index tiles_per_task = 1;
 
   // Takes the `chosen` rows of `dosages` (variants x samples, NaN for missing).
   void fill(const float* dosages, Index samples, std::span<const std::int32_t> chosen);
   bool suits_rows() const { return false; }
-  void correlate(const DosageStrip& columns, const Reach*, Missing, double* r2) const;
+  void correlate(const DosageStrip& columns, const Reach* reaches, Missing, double* r2) const;
 
  private:
-  Index m_size = 0, m_samples = 0;
+  Index m_size = 0, m_length = 0;
   Buffer<float> m_values;
 };
 
