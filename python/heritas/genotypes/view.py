@@ -15,7 +15,7 @@ from heritas.counts import FilterCount
 from heritas.genotypes import filters, quality
 from heritas.genotypes.chromosomes import count_autosomes, kinds_of
 from heritas.io.frames import SamplesLike
-from heritas.io.rows import row_bytes
+from heritas.io.rows import as_slice, row_bytes
 from heritas.io.source import Source
 from heritas.runtime import progress, using_threads
 from heritas.samples import Samples
@@ -80,7 +80,7 @@ class Genotypes:
 
     @cached_property
     def variants(self) -> pd.DataFrame:
-        return self.source.variants.iloc[self.variant_index].reset_index(drop=True)
+        return self.source.variants.iloc[as_slice(self.variant_index)].reset_index(drop=True)
 
     @property
     def sex(self) -> NDArray[np.int8]:
@@ -242,11 +242,12 @@ class Genotypes:
                     sums[block] = _core.sum_dosages(self.dosages(block))
             called, total, squares = sums.T
         else:
-            two, _, one, none = self.code_counts.T.astype(np.float64, order="C")
-            called, total, squares = two + one + none, 2 * two + one, 4 * two + one
-        mean = total / np.maximum(called, 1)
-        variance = np.maximum(squares / np.maximum(called, 1) - mean**2, 0)
-        return VariantSummary(called.astype(np.int64), mean / 2, variance)
+            two, missing, one, _ = self.code_counts.T
+            called, total, squares = self.shape[0] - missing, 2 * two + one, 4 * two + one
+        divisor = np.maximum(called, 1)
+        mean, variance = total / divisor, squares / divisor
+        variance -= mean**2
+        return VariantSummary(called.astype(np.int64), mean / 2, variance.clip(0, out=variance))
 
     @cached_property
     def code_counts(self) -> NDArray[np.int32]:

@@ -1,7 +1,6 @@
 """ldsc's .annot and .l2 files, and the lists of variants that PLINK and LDAK exchange."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -77,8 +76,10 @@ def write_ldscores(outputs: StagedOutputs, table: pd.DataFrame, m: Floats, m_5_5
 def write_variant_lists(outputs: StagedOutputs, stem: str, ids: pd.Series, kept: Mask) -> None:
     """The IDs that are kept, in `stem`.in, and the others in `stem`.out."""
     inside, outside = np.asarray(ids)[kept].tolist(), np.asarray(ids)[~kept].tolist()
-    fewer, more = sorted((inside, outside), key=len)
-    _refuse_ambiguous(set(fewer).intersection(more))
+    # Sorting hashes rules out repeats in less time than a set would take.
+    hashes = np.sort(np.fromiter(map(hash, np.asarray(ids)), np.int64, len(ids)))
+    if (hashes[1:] == hashes[:-1]).any():
+        _refuse_ambiguous(set(inside).intersection(outside))
     _write_lines(outputs.path(f"{stem}.in"), inside)
     _write_lines(outputs.path(f"{stem}.out"), outside)
 
@@ -98,8 +99,8 @@ def _refuse_ambiguous(ids: set[str]) -> None:
         )
 
 
-def _write_lines(path: Path, lines: Iterable[str]) -> None:
-    path.write_text("\n".join([*lines, ""]), encoding="utf-8")
+def _write_lines(path: Path, lines: list[str]) -> None:
+    path.write_text("\n".join(lines) + "\n" * bool(lines), encoding="utf-8")
 
 
 def _as_table(data: Annotations) -> tuple[pd.DataFrame, str]:

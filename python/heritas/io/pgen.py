@@ -134,7 +134,9 @@ def _read_named(path: Path, wanted: list[str], required: list[str]) -> pd.DataFr
             raise InputError(f"The header of {path} has no column {absent[0]}.")
         names = {place: name for place, name in enumerate(layout.names) if name in wanted}
         text = [place for place, name in names.items() if name not in ("POS", "CM")]
-        return read_rows(stream, path, layout, text=text, columns=names).rename(columns=names)
+        ids = [place for place, name in names.items() if name in ("ID", "IID", "INFO")]
+        rows = read_rows(stream, path, layout, text=text, ids=ids, columns=names)
+        return rows.rename(columns=names)
 
 
 def _read_pvar(path: Path) -> tuple[pd.DataFrame, Floats | None]:

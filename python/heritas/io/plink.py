@@ -128,13 +128,13 @@ def checked_variants(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _read_columns(path: Path, kind: str, names: list[str]) -> pd.DataFrame:
-    """The leading columns of a file without a header."""
+    """The leading columns of a file without a header, of which the second holds IDs."""
     text = [place for place, name in enumerate(names) if name not in ("cm", "position")]
     with open_table(path) as stream:
         layout = find_layout(stream, path, header=False)
         if layout.width < len(names):
             raise InputError(f"{path} has {layout.width} columns, but a {kind} file has 6.")
-        frame = read_rows(stream, path, layout, text=text, columns=range(len(names)))
+        frame = read_rows(stream, path, layout, text=text, ids=[1], columns=range(len(names)))
     return frame.set_axis(names, axis=1)
 
 

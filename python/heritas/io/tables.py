@@ -74,7 +74,7 @@ def read_variant_list(path: PathLike, known: pd.Series) -> Mask:
     """Which of the `known` variant IDs a file lists. Columns of other things are passed over."""
     with open_table(path) as stream:
         layout = find_layout(stream, path, header=False)
-        frame = read_rows(stream, path, layout, text=range(layout.width))
+        frame = read_rows(stream, path, layout, ids=range(layout.width))
     columns = [set(as_text(column)) - MISSING for _, column in frame.items()]
     found = np.array([known.isin(cells) for cells in columns])
     matches = found.sum(axis=1)
@@ -124,9 +124,9 @@ def _read(
         names, first = layout.names or [""] * layout.width, layout.filled.start
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(f"{path} has more than one column named {listed(repeated)}.")
-        verbatim = {*(named_id_columns(names) or (first, first + 1))}
-        verbatim |= {p for p, name in enumerate(names) if name in text or p - first in text}
-        frame = read_rows(stream, path, layout, text=verbatim)
+        ids = named_id_columns(names) or range(first, min(first + 2, layout.width))
+        verbatim = [p for p, name in enumerate(names) if name in text or p - first in text]
+        frame = read_rows(stream, path, layout, text=verbatim, ids=ids)
     if layout.is_plink2:
         for place in set(range(layout.width)) - set(named_id_columns(names)):
             if frame[place].dtype.kind == "O":

@@ -94,8 +94,9 @@ def _prune_pass(
 ) -> None:
     """Narrows `kept`. Only its variants are read, but the windows stay where they were."""
     is_left = kept[track.index]
-    place = np.concatenate([[0], np.cumsum(is_left)])
-    track, ends = track[is_left], place[ends[is_left]]
+    place = np.zeros(len(track) + 1, np.int64)
+    np.cumsum(is_left, out=place[1:])
+    track, ends = track.among(kept), place[ends[is_left]]
     starts, stops = place[:-1][is_start], place[stops[is_start]]
     starts, stops = starts[starts < stops], stops[starts < stops]
     maf, threshold = genotypes.summary.maf, r2 + _rounding(genotypes)

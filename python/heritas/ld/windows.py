@@ -52,9 +52,13 @@ class Window:
 
 def is_placed(variants: pd.DataFrame) -> Mask:
     """Whether each variant has a chromosome other than 0 and a positive position."""
+    return _chromosomes_and_placed(variants)[1]
+
+
+def _chromosomes_and_placed(variants: pd.DataFrame) -> tuple[Indices, Mask]:
     codes, labels = pd.factorize(variants["chromosome"])
     is_chromosome = np.array([plain_label(label) != "0" for label in labels], bool)
-    return np.asarray(is_chromosome[codes] & (variants["position"].to_numpy() > 0))
+    return codes, is_chromosome[codes] & (variants["position"].to_numpy() > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class Track:
     @classmethod
     def of(cls, variants: pd.DataFrame, window: Window) -> Self:
         """Sort the placed variants. With no positions at all, counts follow the order given."""
-        placed = is_placed(variants)
+        chromosome, placed = _chromosomes_and_placed(variants)
         if not placed.any():
             if window.unit != "variants" and len(variants):
                 raise InputError(
@@ -79,11 +83,8 @@ class Track:
                     "cannot be formed. Supply a map, or give the window as a number of variants."
                 )
             placed = ~placed
-        chromosome = pd.factorize(variants["chromosome"])[0]
         position = variants["position"].to_numpy(np.float64)
-        index = np.flatnonzero(placed)
-        index = index[np.lexsort((position[index], chromosome[index]))]
-        track = cls(index, chromosome[index], position[index])
+        track = cls(np.arange(len(variants)), chromosome, position).among(placed)._sorted()
         return track._in_centimorgans(variants) if window.unit == "cM" else track
 
     def __len__(self) -> int:
@@ -93,12 +94,12 @@ class Track:
         return type(self)(self.index[chosen], self.chromosome[chosen], self.coordinate[chosen])
 
     def chromosomes(self) -> Iterator[slice]:
-        starts = np.flatnonzero(np.diff(self.chromosome, prepend=-1))
-        return (slice(*pair) for pair in pairwise([*starts.tolist(), len(self)]))
+        starts = 1 + np.flatnonzero(self.chromosome[1:] != self.chromosome[:-1])
+        return (slice(*pair) for pair in pairwise([0, *starts.tolist(), len(self)]) if len(self))
 
     def among(self, chosen: Mask) -> Self:
         """The part that a mask over the view's variants keeps."""
-        return self[chosen[self.index]]
+        return self if chosen.all() else self[chosen[self.index]]
 
     def places(self, window: Window) -> Floats:
         """The coordinates that a window measures."""
@@ -139,8 +140,14 @@ class Track:
                 f"The cM column of the map seems to be in Morgans: it spans {total_cm:.3g} over "
                 f"{total_mb:.3g} Mb. {USE_KB} Or multiply the column by 100."
             )
-        track = type(self)(self.index, self.chromosome, cm)[mapped]
-        return track[np.lexsort((track.coordinate, track.chromosome))]
+        return type(self)(self.index, self.chromosome, cm)[mapped]._sorted()
+
+    def _sorted(self) -> Self:
+        codes, places = self.chromosome, self.coordinate
+        is_behind = np.where(
+            codes[1:] == codes[:-1], places[1:] < places[:-1], codes[1:] < codes[:-1]
+        )
+        return self[np.lexsort((places, codes))] if is_behind.any() else self
 
 
 def pair_counts(ends: Indices) -> Indices:
