@@ -107,20 +107,24 @@ def test_new_samples_with_missing_calls_join_their_populations(calls):
     known = heritas.pca(calls[::2], pcs=2)
     new = with_gaps(calls[1::2], 0.3)
     new[0] = np.nan
-    scores = heritas.project(new, known).scores
+    placed = heritas.project(new, known)
+    scores = placed.scores
     assert np.isnan(scores[0]).all()
+    assert placed.notes[0].endswith("no scores: 0.")
     centres = pd.DataFrame(known.eigenvectors).groupby(POPULATION[::2]).mean().to_numpy()
     nearest = np.linalg.norm(scores[1:, None] - centres, axis=2).argmin(axis=1)
     np.testing.assert_array_equal(nearest + 1, POPULATION[3::2])
 
 
-def test_saved_loadings_match_renamed_reordered_and_swapped_variants(calls, tmp_path):
-    variants = pd.DataFrame({"position": np.arange(1500) + 1, "allele": "A", "other_allele": "G"})
+@pytest.mark.parametrize("alleles", ["AG", "01"])
+def test_saved_loadings_match_renamed_reordered_and_swapped_variants(calls, tmp_path, alleles):
+    one, other = alleles
+    variants = pd.DataFrame({"position": np.arange(1500) + 1, "allele": one, "other_allele": other})
     known = heritas.pca(heritas.open_genotypes(calls, variants=variants), pcs=2)
     write_tsv(known.loadings, tmp_path / "loadings.tsv")
     changed, swapped = calls.copy(), variants.assign(id="other", chromosome="chr1")
     changed[:, ::3] = 2 - changed[:, ::3]
-    swapped.loc[::3, ["allele", "other_allele"]] = ["G", "A"]
+    swapped.loc[::3, ["allele", "other_allele"]] = [other, one]
     view = heritas.open_genotypes(changed[:, ::-1], variants=swapped[::-1])
     found = heritas.project(view, tmp_path / "loadings.tsv")
     np.testing.assert_allclose(found.scores, known.eigenvectors, atol=1e-5)
@@ -137,9 +141,27 @@ def test_bad_requests_name_their_cause(calls, result):
             calls, result.loadings.drop(columns="frequency")
         ),
         "between 0 and 1": lambda: heritas.project(calls, result.loadings.assign(frequency=1)),
+        "between 1 and 4": lambda: heritas.project(calls, result, pcs=5),
         "distinct samples": lambda: result.subsets(0),
     }.items():
         with pytest.raises(InputError, match=message):
             request()
     with using_memory("50M"), pytest.raises(InputError, match="needs about"):
         heritas.pca(calls)
+
+
+def test_variants_that_do_not_vary_among_the_new_samples_still_count(calls, result):
+    """PLINK then writes 0 for the allele that it has not seen, and counts that one."""
+    new, variants = calls[:2].copy(), result.loadings[["id", "allele", "other_allele"]].copy()
+    is_fixed = (new == 2).all(axis=0)
+    new[:, is_fixed] = 0
+    variants.loc[is_fixed, "other_allele"] = variants.allele[is_fixed]
+    variants.loc[(new == 0).all(axis=0), "allele"] = "0"
+    found = heritas.project(heritas.open_genotypes(new, variants=variants), result, pcs=2)
+    np.testing.assert_allclose(found.scores, result.eigenvectors[:2, :2], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_pcs_draw_no_warning(calls):
+    few = calls[:120, :200]
+    assert heritas.project(few, heritas.pca(few, pcs=110)).to_frame().shape == (120, 112)

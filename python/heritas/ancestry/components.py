@@ -19,6 +19,7 @@ from heritas.relatedness.operator import GrmOperator, Operator, Watched, standar
 from heritas.relatedness.recipe import GrmRecipe, Room
 from heritas.runtime import progress, using_threads
 
+DEFAULT_PCS = 10
 TOLERANCE = 1e-6
 MAX_PASSES = 2000
 # Up to here, building ZZ' takes less time than the passes over the genotypes that it saves.
@@ -28,7 +29,7 @@ MOST_STORED = 2000
 def pca(
     data: Grm | GrmOperator | GenotypesLike,
     *,
-    pcs: int = 10,
+    pcs: int = DEFAULT_PCS,
     autosome_num: int | None = None,
     threads: int | None = None,
 ) -> Pca:
@@ -92,8 +93,8 @@ def _loadings(z: GenotypeMatrix, called: Floats, result: Pca) -> pd.DataFrame:
     relative_rates = np.maximum(called, 1) / z.genotypes.shape[1]
     loadings = z.transposed_times(result.eigenvectors / relative_rates[:, None]) * inverse
     table = z.genotypes.variants[["chromosome", "position", "id", "allele", "other_allele"]]
-    columns = dict(zip(pc_names(len(values)), loadings.T, strict=True))
-    return table.assign(frequency=z.centre / 2, **columns)
+    by_pc = pd.DataFrame(loadings, columns=pc_names(len(values)), copy=False)
+    return table.assign(frequency=z.centre / 2).join(by_pc)
 
 
 def _check_size(samples: int, pcs: int) -> None:

@@ -12,7 +12,9 @@ def pca(
     run: Run,
     genotypes: GenotypeOptions,
     stored: GrmOptions,
-    pcs: Annotated[int, option("The number of components.", "--pcs", "--pca")] = 10,
+    pcs: Annotated[
+        int | None, option("How many: by default 10, or all those of --project.", "--pcs", "--pca")
+    ] = None,
     loadings: Annotated[bool, option("Write each variant's loadings.", "--loadings")] = False,
     project: Annotated[
         str | None, option("Place the samples on the PCs of these loadings.", metavar="FILE")
@@ -26,6 +28,7 @@ def pca(
     import numpy as np
 
     import heritas
+    from heritas.ancestry.components import DEFAULT_PCS
     from heritas.cli.terminal import counts_text
     from heritas.io.output import write_tsv
 
@@ -35,26 +38,34 @@ def pca(
     if project and not isinstance(source, list):
         if loadings or subsets is not None:
             raise InputError("--project finds no new PCs, so it takes no --loadings or --subsets.")
-        placed = heritas.project(source, project)
+        placed = heritas.project(source, project, pcs=pcs)
         write_tsv(placed.to_frame(), run.out.path(".eigenvec"))
         run.report(
-            {"counts": placed.counts, "samples": len(placed.samples), "variants": placed.variants},
+            {
+                "counts": placed.counts,
+                "samples": len(placed.samples),
+                "variants": placed.variants,
+                "notes": placed.notes,
+            },
             counts_text(placed.counts),
             f"Projected {len(placed.samples):,} samples, by {placed.variants:,} variants.",
+            *placed.notes,
         )
         return
 
+    pcs, notes = DEFAULT_PCS if pcs is None else pcs, tuple[str, ...]()
     if isinstance(source, list):
         whole = source[0] if len(source) == 1 else heritas.merge_grms(source)
-        run.report({}, *whole.notes)
-        result = heritas.pca(whole, pcs=pcs)
+        result, notes = heritas.pca(whole, pcs=pcs), whole.notes
     else:
         result = heritas.pca(source, pcs=pcs)
+    notes += result.notes
     np.savetxt(run.out.path(".eigenval"), result.eigenvalues, "%.7g")
     write_tsv(result.to_frame().round(8), run.out.path(".eigenvec"))
     if loadings and result.loadings is not None:
         write_tsv(result.loadings, run.out.path(".loadings.tsv"))
-    run.report(result.to_dict(), counts_text(result.counts), result.summary(), *result.notes)
+    record = result.to_dict() | {"notes": notes, "settings": {"pcs": pcs}}
+    run.report(record, counts_text(result.counts), result.summary(), *notes)
     if subsets is not None:
         members = result.subsets(subsets, seed=seed)
         write_tsv(members, run.out.path(".subsets.tsv"))

@@ -1,9 +1,11 @@
 """Tables of PC loadings."""
 
 import os
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heritas.arrays import PathLike
 from heritas.errors import InputError, listed
@@ -29,14 +31,15 @@ def checked_loadings(table: pd.DataFrame, origin: str) -> pd.DataFrame:
         raise InputError(f"There is no variant in {origin}.")
     while (following := f"PC{len(numeric) - 1}") in table:
         numeric.append(following)
-    checked = pd.DataFrame({name: as_text(table[name]) for name in LABELS})
+    checked: dict[str, NDArray[Any]] = {name: as_text(table[name]) for name in LABELS}
     for name in numeric:
         checked[name] = numbers = as_numbers(table[name])[0]
         is_frequency = name == "frequency"
         is_valid = (numbers > 0) & (numbers < 1) if is_frequency else np.isfinite(numbers)
         if len(bad := np.flatnonzero(~is_valid)):
             raise InputError(
-                f"In {origin}, variant {checked.id[bad[0]]} has {str(table[name].iloc[bad[0]])!r} "
-                f"as its {name}, which must be a number{' between 0 and 1' * is_frequency}."
+                f"In {origin}, variant {checked['id'][bad[0]]} has "
+                f"{str(table[name].iloc[bad[0]])!r} as its {name}, which "
+                f"must be a number{' between 0 and 1' * is_frequency}."
             )
-    return checked
+    return pd.DataFrame(checked)
