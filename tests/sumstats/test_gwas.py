@@ -109,3 +109,9 @@ def test_command(command, small, tmp_path):
         np.median((scan[0].beta / scan[0].se) ** 2) / 0.454936, rel=0.01
     )
     assert (tmp_path / "x.a_b.manhattan.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_prevalence_is_said_to_have_no_effect():
+    calls = np.random.default_rng(0).binomial(2, 0.3, (40, 5))
+    scan = heritas.gwas(calls, np.arange(40) % 2, prevalence=0.1)
+    assert any("--prevalence had no effect" in note for note in scan[0].notes)

@@ -70,6 +70,8 @@ def scan_study(genotypes: Genotypes, study: Study, *, loco: bool = False) -> Sca
         notes = (*design.notes, *background.notes)
         if design.is_binary:
             notes += ("Cases and controls are fitted as 1 and 0, so beta is not a log odds ratio.",)
+        if design.prevalence:
+            notes += ("--prevalence had no effect, since effects stay on the observed scale.",)
         if untested := int(np.isnan(beta).sum()):
             cause = "Not tested, as constant in these samples or explained by the covariates"
             notes += (reasons.get(design.trait, f"{cause}: {counted(untested, 'variants')}."),)
