@@ -211,7 +211,7 @@ def test_families_as_a_random_term(command, genotypes, words):
     [
         ("h2 --bfile c* --pheno c.csv", "wildcards are not expanded. Give --mbfile"),
         ("h2 --bfile c.csv --pheno c.csv", "If c.csv lists genotype files, give it to --mbfile"),
-        ("gmatrix --grm c --data c.csv", "run heritas grm"),
+        ("gmatrix --grm c --data c.csv", "use --bfile"),
         ("h2 --grm c --pheno c.csv", "h2 needs genotypes"),
         ("diagnose --mgrm c --pheno c.csv", "use heritas reml"),
     ],

@@ -1,5 +1,6 @@
 """How much memory a job may take, and the refusal of one that cannot fit."""
 
+import math
 import os
 import re
 import resource
@@ -21,15 +22,15 @@ _aside: ContextVar[int] = ContextVar("memory set aside", default=0)
 
 
 @contextmanager
-def using_memory(limit: int | str | None = None) -> Iterator[None]:
+def using_memory(limit: float | str | None = None) -> Iterator[None]:
     """Limit the enclosed work. `None` keeps an enclosing limit.
 
     A number is in bytes. Text is a size such as "8G"; without a unit it is in MB, as in PLINK.
     """
     size = _parse_size(limit) if isinstance(limit, str) else limit
-    if size is not None and size <= 0:
+    if size is not None and not 1 <= size < math.inf:
         raise InputError(f"The memory limit must be above 0, not {limit}.")
-    token = _limit.set(size or _limit.get())
+    token = _limit.set(_limit.get() if size is None else int(size))
     try:
         yield
     finally:

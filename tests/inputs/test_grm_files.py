@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import heritas
 from heritas import InputError
 from heritas.memory import using_memory
+from heritas.relatedness import group_matrix, threshold_by_subsampling
 from twins import relatedness as twin
 from twins.genotypes import random_calls
 
@@ -197,3 +198,76 @@ def test_an_asymmetric_array_is_not_taken_for_genotypes(grm):
             heritas.reml(square, np.arange(30.0))
     dosages = np.random.default_rng(0).uniform(0, 2, (30, 30))
     assert heritas.reml(dosages, np.arange(30.0))[0].components[0].variants == 30
+
+
+def test_alleles_that_are_numbers_match_their_frequencies(calls, tmp_path):
+    variants = pd.DataFrame(
+        {"id": [f"rs{n}" for n in range(200)], "allele": "1", "other_allele": "2"}
+    )
+    view, file = heritas.open_genotypes(calls, variants=variants), tmp_path / "p.txt"
+    file.write_text("rs0 1 0.2\nrs2 2 0.3\n")
+    expected, _ = twin.grm(calls[:, [0, 2]], frequency=np.array([0.2, 0.7]))
+    assert twin.largest_error(heritas.grm(view, frequencies=file).to_numpy(), expected) < 1e-6
+    file.write_text("rs0 A 0.2\nrs2 G 0.3\n")
+    with pytest.raises(InputError, match="of the alleles A, G, but the same variants have 1"):
+        heritas.grm(view, frequencies=file)
+
+
+def test_values_that_are_indexed_by_variant_id_are_aligned(calls):
+    values = np.linspace(0.1, 0.9, 200)
+    backwards = pd.Series(values, list(map(str, range(200))))[::-1]
+    for keyword, named in (
+        ("weights", backwards),
+        ("weights", backwards.to_frame()),
+        ("frequencies", backwards),
+    ):
+        expected = heritas.grm(calls, **{keyword: values}).values
+        np.testing.assert_array_equal(heritas.grm(calls, **{keyword: named}).values, expected)
+    with pytest.raises(InputError, match="not just one column"):
+        heritas.grm(calls, weights=pd.DataFrame({"weight": values}))
+
+
+def test_a_frame_may_name_its_samples_in_the_columns_alone(grm):
+    frame = grm.to_frame().reset_index(drop=True)
+    assert heritas.read_grm(frame).samples.iid.tolist() == IDS
+
+
+def test_z_is_x_with_the_sexes_exchanged(calls):
+    def on(chromosome, sex, **settings):
+        view = heritas.open_genotypes(
+            calls, variants=pd.DataFrame({"chromosome": [chromosome] * 200})
+        )
+        view.source.sex[:] = sex
+        return heritas.grm(view, coding="x", **settings).values
+
+    sex = np.repeat([1, 2], [10, 20])
+    np.testing.assert_array_equal(on("chrZ", sex), on("X", 3 - sex))
+    with pytest.raises(InputError, match="sex"):
+        on("X", 0, frequencies=np.full(200, 0.3))
+
+
+def test_vanradens_dominance_sums_unstandardised_products(calls):
+    calls = np.nan_to_num(calls)
+    p = calls.mean(axis=0) / 2
+    codes = np.choose(calls.astype(int), [-2 * p**2, 2 * p * (1 - p), -2 * (1 - p) ** 2])
+    expected = codes @ codes.T / ((2 * p * (1 - p)) ** 2).sum()
+    found = heritas.grm(calls, coding="dominance", scaling="vanraden").to_numpy()
+    assert twin.largest_error(found, expected) < 1e-6
+
+
+def test_a_memory_limit_may_be_a_float(calls, grm):
+    with using_memory(3e8):
+        heritas.write_grm(calls, "banded")
+    np.testing.assert_allclose(heritas.read_grm("banded").values, grm.values, atol=1e-6)
+
+
+def test_bad_arguments_are_named(calls, grm):
+    for message, request in {
+        "list of one or more": lambda: heritas.merge_grms([]),
+        "one label for each of the 30": lambda: group_matrix(grm.samples, [1, 2], "cage"),
+        "--threshold": lambda: heritas.write_grm(calls, "out", threshold=np.nan),
+        "seed": lambda: threshold_by_subsampling(calls, seed=-1),
+        "no weight": lambda: heritas.grm(calls, weights=np.zeros(200)),
+    }.items():
+        with pytest.raises(InputError, match=message):
+            request()

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from heritas.arrays import Float32s, PathLike
+from heritas.arrays import Float32s, Indices, PathLike
 from heritas.errors import InputError
 from heritas.io.files import open_table, reading
 from heritas.io.output import Destination, staged_outputs
@@ -23,6 +23,10 @@ MPH_HEADER_BYTES = 8
 
 def packed_size(samples: int) -> int:
     return samples * (samples + 1) // 2
+
+
+def diagonal_places(samples: int) -> Indices:
+    return np.cumsum(np.arange(1, samples + 1)) - 1
 
 
 def rows_within(entries: int) -> int:
@@ -97,8 +101,9 @@ def _first_existing(prefix: str, *suffixes: str) -> Path:
     for suffix in suffixes:
         if (file := Path(prefix + suffix)).is_file():
             return file
+    option = "--bfile" if Path(f"{prefix}.bed").is_file() else "--pfile"
     has_genotypes = any(Path(prefix + suffix).is_file() for suffix in (".bed", ".pgen"))
-    remedy = " To make a GRM of those genotypes, run heritas grm." * has_genotypes
+    remedy = f" For the genotypes of that name, use {option}." * has_genotypes
     raise InputError(f"There is no file {prefix}{' or '.join(suffixes)}.{remedy}")
 
 
@@ -150,7 +155,7 @@ def _read_text(file: Path, size: int) -> tuple[Float32s, Float32s | None]:
                 values[places], counts[places], seen[places] = cells[:, -1], cells[:, 2], True
     except ValueError as error:
         raise InputError(f"{file} is not a GRM of {size:,} samples: {error}") from error
-    needed = seen[np.cumsum(np.arange(1, size + 1)) - 1] if is_sparse else seen
+    needed = seen[diagonal_places(size)] if is_sparse else seen
     if not needed.all():
         raise InputError(
             f"{file} has {needed.sum():,} of the {len(needed):,} {'diagonal ' * is_sparse}entries "

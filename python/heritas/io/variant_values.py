@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from heritas.arrays import Floats, PathLike
 from heritas.errors import InputError, listed
+from heritas.io.cells import as_text
 from heritas.io.tables import read_table
 
 VariantValues: TypeAlias = PathLike | pd.DataFrame | ArrayLike
+"""Tables, and a Series whose index is text, are matched by variant ID; the rest by order."""
 
 ID_NAMES = ("ID", "SNP", "PREDICTOR", "RSID", "VARIANT_ID")
 VALUE_NAMES = {"weights": ("WEIGHT", "WEIGHTS")}
@@ -36,9 +38,15 @@ def read_frequencies(data: VariantValues, variants: pd.DataFrame) -> Floats:
             )
         allele, column = (values for _, values in (rows[known[0]] if known else rows).items())
         frequency = _numbers(column, "Allele frequencies")
-        is_counted = allele.to_numpy(object) == variants.allele.to_numpy(object)
-        is_other = allele.to_numpy(object) == variants.other_allele.to_numpy(object)
-        frequency = np.select([is_counted, is_other], [frequency, 1 - frequency], np.nan)
+        named = as_text(allele.astype(object))  # Alleles may be numbers, as in PLINK's 1 and 2.
+        matches = [named == as_text(variants[name]) for name in ("allele", "other_allele")]
+        if not np.any(matches):
+            raise InputError(
+                f"The frequencies are of the alleles {listed(allele.dropna().unique())}, but the "
+                f"same variants have {listed(variants.allele[allele.notna()].unique())} in the "
+                "genotypes. Check their coding and strand."
+            )
+        frequency = np.select(matches, [frequency, 1 - frequency], np.nan)
     if ((frequency < 0) | (frequency > 1)).any():
         raise InputError("Allele frequencies must lie between 0 and 1.")
     return frequency
@@ -70,19 +78,27 @@ def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFram
     if isinstance(data, str | os.PathLike):
         table, origin = read_table(data), os.fspath(data)
     elif isinstance(data, pd.DataFrame):
-        table, origin = data, "the table"
+        has_index = _may_be_ids(data.index) and data.index.isin(variants.id).any()
+        table, origin = data.reset_index(allow_duplicates=True) if has_index else data, "the table"
     else:
         return None
+    if table.shape[1] < 2:
+        raise InputError(f"There must be variant IDs and values in {origin}, not just one column.")
     names = [str(name).upper().lstrip("#") for name in table.columns]
     place = next((names.index(name) for name in ID_NAMES if name in names), 0)
     ids = table.iloc[:, place].astype(str)
     others = [column for column in range(len(names)) if column != place]
     values = table.set_axis(names, axis=1).take(others, axis=1).set_axis(ids)
-    values = values[values.index.isin(variants.id)]
+    return _aligned(values, variants, origin)
+
+
+def _aligned(table: pd.DataFrame, variants: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """From a table that is indexed by variant ID."""
+    values = table[table.index.isin(variants.id)]
     if values.empty:
         raise InputError(
-            f"No variant of the genotypes has a value in {origin}. IDs there: {listed(ids)}. In "
-            f"the genotypes: {listed(variants.id)}."
+            f"No variant of the genotypes has a value in {origin}. IDs there: "
+            f"{listed(table.index)}. In the genotypes: {listed(variants.id)}."
         )
     is_shared = variants.id.duplicated() & variants.id.isin(values.index)
     if repeated := {*values.index[values.index.duplicated()], *variants.id[is_shared]}:
@@ -94,10 +110,20 @@ def _rows_by_variant(data: VariantValues, variants: pd.DataFrame) -> pd.DataFram
 
 
 def _one_each(data: VariantValues, variants: pd.DataFrame, what: str) -> pd.Series:
+    if isinstance(data, pd.Series) and _may_be_ids(data.index):
+        return (
+            _aligned(data.astype(object).to_frame(), variants, f"the {what}")
+            .iloc[:, 0]
+            .infer_objects()
+        )
     values = np.asarray(data, dtype=object)
     if values.shape != (len(variants),):
         raise InputError(f"The {what} must have one value for each of {len(variants):,} variants.")
     return pd.Series(values).infer_objects()
+
+
+def _may_be_ids(index: pd.Index) -> bool:
+    return pd.api.types.is_string_dtype(index)
 
 
 def _numbers(column: pd.Series, what: str) -> Floats:

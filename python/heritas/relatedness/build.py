@@ -36,11 +36,11 @@ def grm(
         scaling: "vanraden" divides the summed products by the summed 2p(1 - p) (VanRaden 2008,
             J Dairy Sci 91:4414). "ldak" sets missing calls to the mean and the mean diagonal to 1.
         power: Of 2p(1 - p) in the variance of each allelic effect. By default -1 for "gcta", 0 for
-            "vanraden" and -0.25 for "ldak".
-        weights: One for each variant, or a table of variant IDs and weights.
+            "vanraden" (1 with dominance) and -0.25 for "ldak".
+        weights: One for each variant, or a table or Series of variant IDs and weights.
         frequencies: Of each variant's counted allele, in place of the sample's own; or a table of
             them from PLINK or GCTA. Variants without one are left out.
-        coding: "dominance" (Zhu et al. 2015, AJHG 96:377), or "x" for the X chromosome, with equal
+        coding: "dominance" (Zhu et al. 2015, AJHG 96:377), or "x" for X or Z, with equal
             variance in males and females.
 
     >>> import numpy as np

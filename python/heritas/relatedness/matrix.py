@@ -1,6 +1,7 @@
 """A relationship matrix and its samples."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
@@ -15,6 +16,7 @@ from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.io.frames import SamplesLike, sample_list
 from heritas.io.grm import (
+    diagonal_places,
     grm_prefix,
     packed_size,
     read_grm_files,
@@ -55,7 +57,7 @@ class Grm:
 
     @property
     def diagonal(self) -> Float32s:
-        return self.values[np.cumsum(np.arange(1, len(self) + 1)) - 1]
+        return self.values[diagonal_places(len(self))]
 
     @property
     def scale(self) -> float:
@@ -139,7 +141,7 @@ GrmLike: TypeAlias = Grm | PathLike | pd.DataFrame | NDArray[Any]
 
 
 def read_grm(data: GrmLike, *, name: str | None = None) -> Grm:
-    """A GRM from files, a square array, or a square DataFrame whose index holds the IIDs.
+    """A GRM from files, a square array, or a square DataFrame that is labelled by IID.
 
     A path is the prefix, or any one, of GCTA's or LDAK's .grm.bin, .grm.gz or .grm.sp files, or of
     MPH's. A .grm.bin is mapped into memory, not copied.
@@ -180,7 +182,9 @@ def _from_square(data: pd.DataFrame | NDArray[Any], name: str) -> Grm:
         )
     is_lower = np.tri(len(square), dtype=bool)
     values = square[is_lower].astype(np.float32)
-    ids = data.index if isinstance(data, pd.DataFrame) else range(len(square))
+    ids: Iterable[object] = range(len(square))
+    if isinstance(data, pd.DataFrame):  # pandas numbers the rows of a file that names only columns.
+        ids = data.columns if data.index.equals(pd.RangeIndex(len(data))) else data.index
     samples = Samples.named(ids, "the GRM")
     samples.require_distinct()
     mirrored = square.T[is_lower]
@@ -196,7 +200,7 @@ def _from_square(data: pd.DataFrame | NDArray[Any], name: str) -> Grm:
 
 def _select(triangle: Float32s, index: Indices) -> Float32s:
     if triangle.strides == (0,):
-        return constant_counts(triangle[0], len(index) * (len(index) + 1) // 2)
+        return constant_counts(triangle[0], packed_size(len(index)))
     with using_threads():
         selected = _core.packed_select(triangle, index)
     release_pages(triangle)

@@ -13,6 +13,7 @@ from heritas.cluster import worker_count
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.genotypes.filters import require_between
 from heritas.io.grm import id_lines, packed_size, rows_within
 from heritas.io.grm_parts import (
     LEDGER,
@@ -68,6 +69,7 @@ def write_grm(
         threshold: Set entries up to this to 0.
         settings: `scaling`, `weights` and the other keywords of `heritas.grm`.
     """
+    require_between("--threshold", threshold, 0, 2)
     if part is not None and cutoff is not None:
         raise InputError("A cutoff needs the whole GRM, so it cannot be applied to a part.")
     with using_threads(threads), staged_outputs(prefix) as out:

@@ -12,6 +12,8 @@ from heritas.arrays import Float32s, Floats, Indices
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
+from heritas.genotypes.chromosomes import plain_label
+from heritas.genotypes.filters import keep_variants
 from heritas.genotypes.view import BLOCK_BYTES
 from heritas.io.grm import packed_size
 from heritas.io.rows import row_bytes
@@ -106,12 +108,14 @@ class GrmRecipe:
         if coding == "dominance" and given.has_dosages:
             raise InputError("A dominance GRM needs hard calls, but these genotypes are dosages.")
         view = given.x_chromosome(autosome_num) if coding == "x" else given.autosomes(autosome_num)
-        power = DEFAULT_POWER[scaling] if power is None else float(power)
+        # Unstandardised dominance codes have the variance (2p(1 - p))^2.
+        default = 1.0 if (scaling, coding) == ("vanraden", "dominance") else DEFAULT_POWER[scaling]
+        power = default if power is None else float(power)
         choices = hashlib.sha256(f"{scaling} {coding} {power}".encode())
 
         if weights is not None:
             weights = read_weights(weights, given.variants)[view.variant_positions_in(given)]
-            view, weights = view.select_variants(weights > 0, "no weight"), weights[weights > 0]
+            view, weights = keep_variants(view, weights > 0, "no weight"), weights[weights > 0]
             choices.update(b"weights" + weights.tobytes())
         if frequencies is not None:
             frequency = read_frequencies(frequencies, given.variants)
@@ -120,7 +124,7 @@ class GrmRecipe:
         else:
             frequency = _x_frequency(view) if coding == "x" else view.summary.frequency
         if coding == "x":
-            choices.update(view.sex.tobytes())
+            choices.update(_x_copies(view).tobytes())
         model = VariantModel.single(view.shape[1], {"x": "X", "dominance": "D"}.get(coding, "G"))
         model = model.weighted(weights, power=power)
 
@@ -172,7 +176,7 @@ class GrmRecipe:
             if not has_counts or counts is None:
                 counts = constant_counts(self.variants, entries)
         if self.coding == "x":
-            factors = np.where(self.genotypes.sex == 1, np.sqrt(0.5), 1).astype(np.float32)
+            factors = np.sqrt(_x_copies(self.genotypes) / 2).astype(np.float32)
             for row in rows:
                 start = packed_size(row) - packed_size(rows.start)
                 values[start : start + row + 1] *= factors[row] * factors[: row + 1]
@@ -199,8 +203,8 @@ class GrmRecipe:
             return own.called * (own.variance + 4 * (own.frequency - self.frequency) ** 2)
 
         total = squares(self.genotypes)
-        if self.coding == "x" and (is_male := self.genotypes.sex == 1).any():
-            total = total - squares(self.genotypes.select_samples(is_male)) / 2
+        if self.coding == "x" and (has_one := _x_copies(self.genotypes) == 1).any():
+            total = total - squares(self.genotypes.select_samples(has_one)) / 2
         return float(total @ self._weights) / (len(self) * self.variants)
 
     def _adder(
@@ -226,17 +230,22 @@ class GrmRecipe:
         return lambda block: accumulator.add_calls(read(block), means[block], weights[block]), size
 
 
-def _x_frequency(view: Genotypes) -> Floats:
-    """A male has one X, though he is coded 0 or 2."""
+def _x_copies(view: Genotypes) -> Indices:
+    """A male has one X, and a female one Z, though they are coded 0 or 2."""
     if (view.sex == 0).any():
         unknown = view.samples.iid[view.sex == 0]
         raise InputError(
             f"An X-chromosome GRM needs every sample's sex, but that of {len(unknown):,} is "
             f"unknown, such as {unknown[0]}. Fill it in, or leave them out with --remove."
         )
-    copies, chromosomes = np.zeros((2, view.shape[1]))
-    for ploidy in np.unique(view.sex):
-        summary = view.select_samples(view.sex == ploidy).summary
+    is_z = plain_label(view.source.variants["chromosome"].iloc[view.variant_index[0]]) == "Z"
+    return np.where(view.sex == (2 if is_z else 1), 1, 2)
+
+
+def _x_frequency(view: Genotypes) -> Floats:
+    ploidies, (copies, chromosomes) = _x_copies(view), np.zeros((2, view.shape[1]))
+    for ploidy in np.unique(ploidies):
+        summary = view.select_samples(ploidies == ploidy).summary
         copies += ploidy * summary.called * summary.frequency
         chromosomes += ploidy * summary.called
     return np.asarray(copies / np.maximum(chromosomes, 1))

@@ -36,6 +36,8 @@ def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
 
     Each entry is the mean of the parts' entries, weighted by the variants behind them.
     """
+    if isinstance(grms, str) or not len(grms):
+        raise InputError("Give the GRMs to merge as a list of one or more.")
     given = [read_grm(grm) for grm in grms]
     parts = on_shared_samples(given)
     values, counts = np.empty((2, len(parts[0].values)), np.float32)
@@ -131,18 +133,20 @@ def without_axes(grm: Grm, eigenvalues: Floats, eigenvectors: Floats) -> Grm:
 
 def group_matrix(samples: Samples, labels: ArrayLike, name: str) -> Grm:
     """1 for two samples with the same label, such as a cage or household, and otherwise 0."""
-    return Grm(_same_label(labels), samples, name=name, role="other")
+    return Grm(_same_label(labels, len(samples)), samples, name=name, role="other")
 
 
 def interaction_grm(grm: Grm, labels: ArrayLike, name: str) -> Grm:
     """The GRM within each environment and 0 between them, for effects that differ by it."""
-    values = _same_label(labels)
+    values = _same_label(labels, len(grm))
     values *= grm.values
     return Grm(values, grm.samples, name=name, role="other")
 
 
-def _same_label(labels: ArrayLike) -> Float32s:
+def _same_label(labels: ArrayLike, samples: int) -> Float32s:
     """A sample whose label is missing is in a group of its own."""
+    if np.shape(labels) != (samples,):
+        raise InputError(f"There must be one label for each of the {samples:,} samples.")
     codes = pd.factorize(np.asarray(labels))[0]
     codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
     values = np.empty(packed_size(len(codes)), np.float32)

@@ -8,15 +8,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from heritas import _core
-from heritas.arrays import Float32s, Floats, Mask
+from heritas.arrays import Floats, Mask
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
-from heritas.io.grm import packed_size
 from heritas.memory import require_memory
 from heritas.relatedness.build import grm as build_grm
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
 from heritas.relatedness.relatives import related_pairs
-from heritas.runtime import progress, using_threads
+from heritas.runtime import checked_seed, progress, using_threads
 
 NOISE_MULTIPLES = (0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 10, 12, 16)
 FEWEST_CHROMOSOMES = 4
@@ -91,7 +90,7 @@ def threshold_by_subsampling(
     if splits < 1:
         raise InputError(f"The number of splits must be at least 1, not {splits}.")
     grid = None if thresholds is None else checked_thresholds(thresholds)
-    rng, losses = np.random.default_rng(seed), []
+    rng, losses = np.random.default_rng(checked_seed(seed)), []
     with using_threads(threads), progress("Choosing lambda", 2 * splits) as advance:
         view = open_genotypes(genotypes).autosomes()
         view = view.select_variants(view.summary.maf > 0)
@@ -136,14 +135,9 @@ def _prediction_errors(training: Grm, test: Grm, grid: Floats) -> list[float]:
     for threshold in grid:
         difference = treelets.smooth(threshold)
         np.subtract(difference.values, test.values, out=difference.values)
-        squares = _sum_of_squares(difference.values) - _sum_of_squares(difference.diagonal)
-        errors.append(squares / packed_size(len(test) - 1))
+        squares = _core.off_diagonal_products((difference.values,)).sum()
+        errors.append(float(squares) / (len(test) * (len(test) - 1)))
     return errors
-
-
-def _sum_of_squares(values: Float32s) -> float:
-    runs = np.array_split(values, 1 + len(values) // (1 << 14))
-    return sum(float(run @ run) for run in runs)
 
 
 def _scale(grm: Grm) -> float:
