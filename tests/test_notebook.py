@@ -35,6 +35,7 @@ def test_results_are_tables_in_which_names_stay_text(cohort):
 def test_results_are_short_at_a_prompt(cohort):
     for result, words in (
         (heritas.pca(cohort[0], pcs=3), "share of variance"),
+        (heritas.h2(*cohort, method="ldsc")[0], "intercept (SE)"),
         (heritas.ldscore(cohort[0]), "LD scores of 999 variants within"),
         (heritas.gwas(*cohort)[0], "inflation"),
         (heritas.reml(*cohort)[0], "95% interval"),

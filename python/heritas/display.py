@@ -17,17 +17,12 @@ class Displayed(ABC):
     def _parts(self) -> Parts: ...
 
     def __repr__(self) -> str:
-        return as_plain_text(self._parts(), "\n\n")
+        return "\n\n".join(
+            p if isinstance(p, str) else p.to_string(index=False) for p in self._parts()
+        )
 
     def _repr_html_(self) -> str:
-        return as_html(self._parts())
-
-
-def as_plain_text(parts: Parts, gap: str = "\n") -> str:
-    return gap.join(p if isinstance(p, str) else p.to_string(index=False) for p in parts)
-
-
-def as_html(parts: Parts) -> str:
-    return "".join(
-        f"<p>{escape(p)}</p>" if isinstance(p, str) else p.to_html(index=False) for p in parts
-    )
+        return "".join(
+            f"<p>{escape(p)}</p>" if isinstance(p, str) else p.to_html(index=False)
+            for p in self._parts()
+        )

@@ -24,7 +24,8 @@ IID_NAMES = (
 
 
 def plain_name(name: object) -> str:
-    return re.sub(r"[\s#_.-]", "", str(name)).lower()
+    """Without case or punctuation. % stays, since it marks a measurement such as %ID."""
+    return re.sub(r"[^\w%]|_", "", str(name)).lower()
 
 
 def named_id_columns(names: Iterable[object]) -> list[int]:

@@ -1,10 +1,10 @@
 """What each column of summary statistics holds, judged from the whole header."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from heritas.errors import InputError, listed
+from heritas.io.cells import plain_name
 
 # Each role's names in order of preference, without case or punctuation.
 ROLES = {
@@ -68,7 +68,7 @@ def recognise(names: Sequence[str], overrides: Mapping[str, str], origin: str) -
     """`overrides` gives roles to columns where the header has them. "" leaves a role unfilled."""
     if unknown := set(overrides) - set(ROLES):
         raise InputError(f"There is no role {listed(unknown)}, only {', '.join(ROLES)}.")
-    plain = {bare_name(name): name for name in reversed(names)}
+    plain = {plain_name(name): name for name in reversed(names)}
     layout = next(
         (p for p, (marks, _) in PROGRAMS.items() if {*marks.split()} <= {*plain}), "other"
     )
@@ -77,7 +77,7 @@ def recognise(names: Sequence[str], overrides: Mapping[str, str], origin: str) -
     columns = {
         role: plain[key]
         for role, name in overrides.items()
-        if (key := bare_name(name)) and key in plain
+        if (key := plain_name(name)) and key in plain
     }
     ignored = {role for role, name in overrides.items() if not name}
     if {"n", "effective_n"} & {*columns}:  # Counts of cases would outrank the size that was named.
@@ -99,7 +99,3 @@ def recognise(names: Sequence[str], overrides: Mapping[str, str], origin: str) -
         raise InputError(f"{origin} has no Z, p-value, or effect with its SE. {found} p=NAME.")
     ordered = {role: columns[role] for role in ROLES if role in columns}
     return Header(layout, ordered, layout == "ldsc" and {*plain} <= MUNGED)
-
-
-def bare_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()

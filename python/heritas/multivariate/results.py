@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from heritas.arrays import Floats
 from heritas.counts import FilterCount
-from heritas.display import as_html, as_plain_text
+from heritas.display import Displayed, Parts
 from heritas.errors import InputError, listed
 from heritas.multivariate import tables
 from heritas.multivariate.estimates import Estimates, WithError
@@ -24,7 +24,7 @@ EIGENVALUE_DRAWS = 4000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GMatrix:
+class GMatrix(Displayed):
     """Covariance matrices of several traits. Each is an array in the order of `traits`."""
 
     traits: tuple[str, ...]
@@ -161,11 +161,8 @@ class GMatrix:
     def to_dict(self) -> dict[str, Any]:
         return tables.record(self)
 
-    def __repr__(self) -> str:
-        return as_plain_text(tables.summary(self), "\n\n")
-
-    def _repr_html_(self) -> str:
-        return as_html(tables.summary(self))
+    def _parts(self) -> Parts:
+        return tables.summary(self)
 
     @cached_property
     def _eigenpairs(self) -> tuple[Floats, Floats]:

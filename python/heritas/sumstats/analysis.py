@@ -8,14 +8,15 @@ from itertools import combinations
 from heritas.arrays import PathLike
 from heritas.errors import InputError
 from heritas.genotypes.filters import require_between
-from heritas.io.sumstats_columns import bare_name
+from heritas.io.cells import plain_name
 from heritas.runtime import in_parallel, progress, using_threads
-from heritas.sumstats.estimators import Settings, correlation, heritability, scale_factor
+from heritas.sumstats.estimators import Settings, correlation, heritability
 from heritas.sumstats.matching import Limits, Matched, match
 from heritas.sumstats.reference import ScoresLike, open_reference
 from heritas.sumstats.results import Correlation, LdscEstimate, LdscResult
 from heritas.sumstats.studies import PerTrait, SumstatsLike, for_each_trait, study_readers
 from heritas.variance.greml import require_an_estimate
+from heritas.variance.shares import scale_factor
 
 
 def ldsc(
@@ -146,5 +147,5 @@ def _require_columns(columns: Mapping[str, str], traits: Mapping[str, Matched]) 
     """A column that is named need be in only some files, as their layouts may differ."""
     for role, name in columns.items():
         used = (trait.source["columns"].get(role, "") for trait in traits.values())
-        if bare_name(name) not in map(bare_name, used):
+        if plain_name(name) not in map(plain_name, used):
             raise InputError(f"--columns names {name}, but no study has such a column.")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from heritas.sumstats.matching import Matched
 from heritas.sumstats.reference import Partition, Reference
 from heritas.sumstats.regression import Fit, Regression, UnidentifiedError, block_edges, jackknife
 from heritas.sumstats.results import Annotation, Correlation, LdscEstimate
-from heritas.variance.inference import Z_95, liability_factor, log_one_sided_p
-from heritas.variance.shares import flagged, with_cautions
+from heritas.variance.inference import Z_95, log_one_sided_p
+from heritas.variance.shares import flagged, scale_factor, with_cautions
 
 TWO_STEP_CUT = 30
 FEW_VARIANTS = 200_000
@@ -45,12 +44,6 @@ class Settings:
             )
 
 
-def scale_factor(estimate: LdscEstimate) -> float:
-    if estimate.prevalence and estimate.case_fraction:
-        return liability_factor(estimate.prevalence, estimate.case_fraction)
-    return 1.0
-
-
 def heritability(
     blank: LdscEstimate, trait: Matched, reference: Reference, settings: Settings
 ) -> LdscEstimate:
@@ -70,7 +63,7 @@ def heritability(
     )
     if variants < 2 * settings.blocks:
         note = f"Only {variants:,} variants are left, for {settings.blocks} blocks (--n-blocks)."
-        return cast(LdscEstimate, flagged(blank, "too_few_variants", note))
+        return flagged(blank, "too_few_variants", note)
 
     cut = TWO_STEP_CUT if settings.two_step is None else settings.two_step
     study, edges = (trait.z, trait.n), block_edges(is_used, settings.blocks)
@@ -79,7 +72,7 @@ def heritability(
             settings.intercept, is_used & (squares < cut) if cut else None
         )
     except UnidentifiedError as error:
-        return cast(LdscEstimate, flagged(blank, "not_identified", str(error)))
+        return flagged(blank, "not_identified", str(error))
 
     factor = scale_factor(blank)
     h2, se = jackknife(factor * fit.total)
@@ -107,7 +100,7 @@ def heritability(
         ratio=(intercept - 1) / excess,
         ratio_se=intercept_se / excess,
     )
-    return cast(LdscEstimate, with_cautions(estimate))
+    return with_cautions(estimate)
 
 
 def correlation(

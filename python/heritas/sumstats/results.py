@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heritas.display import as_html, as_plain_text
+from heritas.display import Parts
 from heritas.errors import InputError, listed
 from heritas.sumstats.matching import Matched
 from heritas.sumstats.reference import Reference
@@ -40,6 +40,10 @@ class LdscEstimate(Estimate):
     ratio_se: float = NAN
     variants: int = 0
     """In the regression."""
+
+    def _parts(self) -> Parts:
+        _, *rest = super()._parts()
+        return [LdscResult((self,)).summary(), *rest]
 
 
 @dataclass(frozen=True)
@@ -156,13 +160,7 @@ class LdscResult(Heritability):
         missing = [f"No rg for {listed(names, 3)}. {reason}" for reason, names in pairs.items()]
         return super().all_notes() + missing
 
-    def __repr__(self) -> str:
-        return as_plain_text(self._shown())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._shown())
-
-    def _shown(self) -> list[str | pd.DataFrame]:
+    def _parts(self) -> Parts:
         pairs = [self.correlations_summary()] if self.correlations else []
         return [self.summary(), *pairs, *self.all_notes()]
 

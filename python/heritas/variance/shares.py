@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from heritas.relatedness.matrix import Role
 from heritas.study import Design
 from heritas.variance.inference import Z_95, liability_factor, log_one_sided_p
 from heritas.variance.results import Component, Estimate
+
+AnyEstimate = TypeVar("AnyEstimate", bound=Estimate)
 
 IMPRECISE_SE = 0.25
 IMPOSSIBLE_SES = 5
@@ -64,7 +66,13 @@ def blank_estimate(design: Design, method: str) -> Estimate:
     )
 
 
-def flagged(estimate: Estimate, flag: str, note: str) -> Estimate:
+def scale_factor(estimate: Estimate) -> float:
+    """From a share of the observed variance to the estimate's scale."""
+    prevalence, cases = estimate.prevalence, estimate.case_fraction
+    return liability_factor(prevalence, cases) if prevalence and cases else 1.0
+
+
+def flagged(estimate: AnyEstimate, flag: str, note: str) -> AnyEstimate:
     flags = tuple(dict.fromkeys((*estimate.flags, flag)))
     return replace(estimate, flags=flags, notes=(*estimate.notes, note))
 
@@ -76,9 +84,7 @@ def with_shares(
 
     Shares are multiplied by `factor`, by default the one that leads to the estimate's scale.
     """
-    if factor is None:
-        prevalence, cases = estimate.prevalence, estimate.case_fraction
-        factor = liability_factor(prevalence, cases) if prevalence and cases else 1.0
+    factor = scale_factor(estimate) if factor is None else factor
     roles = np.array([*(term.role for term in terms), "residual"])
     everything, is_additive = np.ones(len(roles)), (roles == "additive") * 1.0
 
@@ -151,7 +157,7 @@ def with_overlaps(estimate: Estimate, overlaps: Floats, sizes: Floats) -> Estima
     return replace(estimate, components=tuple(components))
 
 
-def with_cautions(estimate: Estimate) -> Estimate:
+def with_cautions(estimate: AnyEstimate) -> AnyEstimate:
     """Flags an h2 outside [0, 1], or too imprecise to mean much."""
     if not 0 <= estimate.h2 <= 1 and np.isfinite(estimate.h2):
         is_noise = max(-estimate.h2, estimate.h2 - 1) < Z_95 * estimate.se

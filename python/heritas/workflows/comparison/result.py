@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from heritas.counts import FilterCount
-from heritas.display import as_html, as_plain_text
+from heritas.display import Displayed, Parts
 from heritas.simulation import Architecture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """How each method did on each architecture."""
 
     fits: pd.DataFrame
@@ -82,11 +82,8 @@ class Comparison:
             "tagging": self.tagging.to_dict("records"),
         }
 
-    def __repr__(self) -> str:
-        return as_plain_text([self.summary(), *self.notes])
-
-    def _repr_html_(self) -> str:
-        return as_html([self.summary(), *self.notes])
+    def _parts(self) -> Parts:
+        return [self.summary(), *self.notes]
 
     @cached_property
     def _performance(self) -> pd.DataFrame:
