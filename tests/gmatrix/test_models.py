@@ -386,3 +386,9 @@ def test_fixed_effects_are_generalised_least_squares(gappy, has_grm):
     assert_allclose(effects.se, np.sqrt(np.diag(shift @ inverse @ shift.T)), rtol=1e-5)
     assert_allclose(result.to_frame().query("term == 'fixed'").se, effects.se)
     assert "block=4" in gmatrix_page(result)
+
+
+def test_a_measurement_given_as_a_factor_names_the_option_it_came_from(flies):
+    data = flies.assign(weight=np.linspace(0, 1, len(flies)))
+    with pytest.raises(InputError, match=r"too many for categories\. For a slope, --fixed"):
+        fit(data, random="line", fixed="factor(weight)")

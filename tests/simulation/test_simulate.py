@@ -148,3 +148,9 @@ def test_the_coalescent_names_its_extra(command, monkeypatch):
 def test_bad_requests_write_nothing(command, options, message):
     assert message in command(f"simulate {options}", 2)
     assert not list(Path().iterdir())
+
+
+def test_labels_that_nothing_uses_are_noted():
+    options = {"samples": 20, "variants": 50, "h2": 0.5, "family_labels": np.arange(20) // 4}
+    assert "--family-labels had no effect" in heritas.simulate(**options).notes[0]
+    assert heritas.simulate(**options, shared_environment=0.1).notes == ()

@@ -104,7 +104,8 @@ def _term(table: SampleTable, name: str, is_factor: bool, missing_code: str | fl
     """A column that is mostly numbers is numeric, so that a stray word in it is reported."""
     numbers, is_text = as_numbers(table.values[name])
     if is_factor or is_text.sum() > np.isfinite(numbers).sum():
-        return factor_term(table, name, missing_code)
+        remedy = "For a slope, --fixed takes a column of numbers, without factor()."
+        return factor_term(table, name, missing_code, remedy)
     term = numeric_term(table, name, missing_code)
     seen = np.unique(term.values[~np.isnan(term.values)])
     if 2 < len(seen) <= MOST_LIKELY_CODES and not (seen % 1).any():

@@ -26,8 +26,19 @@ class Groups:
         populations: TableLike | None = None,
     ) -> None:
         self._genotypes, self._families, self._populations = genotypes, families, populations
-        self.notes: list[str] = []
-        """Where the groups that have been used came from, if that was not the user."""
+        self._guesses: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the groups that have been used came from, and which labels have not been used."""
+        return self._guesses + [
+            f"--{stem}-labels had no effect on the traits, since --{option} is 0."
+            for stem, labels, use, option in (
+                ("family", self._families, "family", "shared-environment"),
+                ("population", self._populations, "gradient", "shift"),
+            )
+            if labels is not None and use not in vars(self)
+        ]
 
     @cached_property
     def family(self) -> Indices:
@@ -36,10 +47,10 @@ class Groups:
         if self._families is not None:
             labels = self._labels(self._families, "family")
         elif fid is not None and _are_groups(labels := np.where(fid == "0", "", fid)):
-            self.notes.append("Samples with the same FID share an environment.")
+            self._guesses.append("Samples with the same FID share an environment.")
         else:
             labels = self._extended_families()
-            self.notes.append(
+            self._guesses.append(
                 f"Samples joined by pairs related above {CLOSE_RELATIVES} share an environment."
             )
         if not _are_groups(labels):
@@ -72,7 +83,7 @@ class Groups:
             from heritas.ancestry import pca
 
             values = pca(self._genotypes, pcs=1).eigenvectors[:, 0]
-            self.notes.append("No populations were given, so the shift follows the first PC.")
+            self._guesses.append("No populations were given, so the shift follows the first PC.")
         elif np.ptp(values := self.population.astype(np.float64)) == 0:
             raise InputError("A shift needs at least two populations.")
         return np.asarray((values - values.mean()) / values.std())

@@ -14,6 +14,7 @@ from heritas.memory import require_memory
 from heritas.study.values import level_column, numeric_column
 
 MOST_NUMERIC_LEVELS = 10
+USE_QCOVAR = "Give quantitative covariates with --qcovar, or choose columns with --covar-name."
 
 
 class Term(NamedTuple):
@@ -60,17 +61,22 @@ def require_environment(table: SampleTable, name: str, missing_code: str | float
         )
 
 
-def factor_term(table: SampleTable, name: str, missing_code: str | float | None) -> Term:
-    """An indicator for each level but the first, in the order of their names as text."""
+def factor_term(
+    table: SampleTable, name: str, missing_code: str | float | None, remedy: str = USE_QCOVAR
+) -> Term:
+    """An indicator for each level but the first, in the order of their names as text.
+
+    `remedy` says what to do if the column is a measurement.
+    """
     cells = level_column(table, name, missing_code)
-    _refuse_measurements(table, name, pd.Series(cells[cells != ""], dtype=object))
+    _refuse_measurements(table, name, pd.Series(cells[cells != ""], dtype=object), remedy)
     aligned = np.where(table.positions >= 0, cells[table.positions], "")
     codes, levels = pd.factorize(np.where(aligned == "", None, aligned), sort=True)  # type: ignore[call-overload]
     _require_some(table, name, len(levels) > 0)
     require_memory(
         16 * len(codes) * len(levels),
         f"Covariate {name}, with {len(levels):,} levels,",
-        "Merge its levels, or give it with --qcovar if it is quantitative.",
+        f"Merge its levels. {remedy}",
     )
     indicators = (codes[:, None] == np.arange(len(levels))).astype(np.float64)
     indicators[codes < 0] = np.nan
@@ -93,7 +99,7 @@ def _require_some(table: SampleTable, name: str, has_values: bool) -> None:
         )
 
 
-def _refuse_measurements(table: SampleTable, name: str, cells: pd.Series) -> None:
+def _refuse_measurements(table: SampleTable, name: str, cells: pd.Series, remedy: str) -> None:
     levels = cells.drop_duplicates()
     numbers, is_text = as_numbers(levels)
     is_fractional = not is_text.all() and bool((numbers[~is_text] % 1).any())
@@ -102,6 +108,5 @@ def _refuse_measurements(table: SampleTable, name: str, cells: pd.Series) -> Non
     ):
         raise InputError(
             f"Column {name} of {table.samples.origin} has {len(levels):,} different values "
-            f"({listed(levels, 3)}), but --covar is for categories. Give quantitative covariates "
-            "with --qcovar, or choose columns with --covar-name."
+            f"({listed(levels, 3)}), which are too many for categories. {remedy}"
         )
