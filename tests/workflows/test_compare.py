@@ -148,3 +148,10 @@ def test_named_architectures_and_ascertained_cases(genotypes):
 def test_bad_requests_write_nothing(files, command, options, message):
     assert message in command(f"compare --bfile data {options}", 2)
     assert not list(Path().glob("out*"))
+
+
+def test_batches_of_ldsc_share_their_ld_scores(genotypes, monkeypatch):
+    monkeypatch.setitem(fitting.BATCH_SIZES, "ldsc", 1)
+    calls = spy(monkeypatch, methods, "model_scores")
+    result = heritas.compare(genotypes, method="ldsc", **QUICK)
+    assert (len(calls), len(result.fits)) == (1, 3)

@@ -287,3 +287,24 @@ def test_the_users_own_pcs_do_not_shift_the_number_of_the_top_one():
     own = pd.DataFrame(np.random.default_rng(9).normal(size=(200, 2)), columns=["PC1", "PC2"])
     result = heritas.h2(genotypes, traits, method="sc", qcovar=own, grm_cutoff=None)
     assert result.tests["trait1"]["top_pc"].details["axis"] == 1
+
+
+def test_x_gets_the_call_rate_filter():
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.4, (100, 400)).astype(float)
+    calls[:20, -10:] = np.nan
+    variants = pd.DataFrame({"chromosome": np.repeat(["1", "X"], 200)})
+    view = heritas.open_genotypes(calls, variants=variants)
+    view.source.sex[:] = 2
+    result = heritas.h2(view, rng.normal(size=100), method="he", x_chromosome=True, grm_cutoff=None)
+    assert result[0].components[1].variants == 190
+    assert "On X: 190 of 200 variants are common and pass the filters." in result.notes
+
+
+@pytest.mark.parametrize("method", ["sc,ldsc", "sc,tcs"])
+def test_a_method_that_takes_no_further_term_is_refused_first(
+    genotypes, traits, method, monkeypatch
+):
+    monkeypatch.setattr("heritas.workflows.heritability.apply_qc", pytest.fail)
+    with pytest.raises(InputError, match="cannot take further random terms"):
+        heritas.h2(genotypes, traits, method=method, dominance=True)

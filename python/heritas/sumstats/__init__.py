@@ -1,7 +1,6 @@
 """Heritability and genetic correlation from summary statistics, by LD score regression."""
 
 from heritas.sumstats.analysis import ldsc
-from heritas.sumstats.from_genotypes import fit_ldsc
 from heritas.sumstats.results import Annotation, Correlation, LdscEstimate, LdscResult
 
-__all__ = ["Annotation", "Correlation", "LdscEstimate", "LdscResult", "fit_ldsc", "ldsc"]
+__all__ = ["Annotation", "Correlation", "LdscEstimate", "LdscResult", "ldsc"]

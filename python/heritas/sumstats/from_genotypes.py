@@ -8,6 +8,7 @@ import pandas as pd
 from heritas.association import scan_study
 from heritas.counts import FilterCount
 from heritas.genotypes import Genotypes
+from heritas.ld import LdScores, ldscore
 from heritas.relatedness import VariantModel
 from heritas.runtime import using_threads
 from heritas.study import Study
@@ -23,36 +24,33 @@ LEAST_MAF = 0.01
 LEAST_COPIES = 10
 
 
+def model_scores(genotypes: Genotypes, model: VariantModel | None, window_kb: float) -> LdScores:
+    """The LD scores that `fit_ldsc` takes. A model's components are their annotations."""
+    if model is None:
+        return ldscore(genotypes, window_kb=window_kb)
+    values = np.zeros((genotypes.shape[1], len(model.names)))
+    for column, (_, variants, shares) in enumerate(model.components(genotypes.summary.frequency)):
+        values[variants, column] = shares
+    scores = ldscore(genotypes, window_kb=window_kb, annotations=pd.DataFrame(values))
+    return replace(scores, annotations=scores.annotations.set_axis(model.names, axis=1))
+
+
 def fit_ldsc(
-    genotypes: Genotypes,
-    study: Study,
-    *,
-    method: str = "ldsc",
-    model: VariantModel | None = None,
-    window_kb: float | None = None,
+    genotypes: Genotypes, study: Study, scores: LdScores, *, method: str = "ldsc"
 ) -> tuple[Estimate, ...]:
     """An estimate for each trait, from its linear scan and these genotypes' own LD scores.
 
-    Without a model, it follows ldsc's defaults: the slope is fitted to variants with a MAF of at
-    least 1%, and h2 is that of those above 5%. The slope comes mostly from these, whose LD scores
-    are the largest, so to apply it to the many rarer variants of sequence data would inflate h2.
-    A model's components are annotations, and all count in h2.
+    "ldsc" follows ldsc's defaults: the slope is fitted to variants with a MAF of at least 1%, and
+    h2 is that of those above 5%. The slope comes mostly from these, whose LD scores are the
+    largest, so to apply it to the many rarer variants of sequence data would inflate h2. In
+    "ldsc-ms" each annotation has its own slope, and all count in h2.
     """
-    from heritas.ld import ldscore
-
     with using_threads():
-        summary, annotations = genotypes.summary, None
-        if model is not None:
-            values = np.zeros((genotypes.shape[1], len(model.names)))
-            for column, (_, variants, shares) in enumerate(model.components(summary.frequency)):
-                values[variants, column] = shares
-            annotations = pd.DataFrame(values)
-        scores = ldscore(genotypes, window_kb=window_kb, annotations=annotations)
-        if model is None:
+        summary = genotypes.summary
+        if method == "ldsc":
             is_counted, rarity = scores.common, f"MAF below {LEAST_MAF:g}"
             is_fitted = summary.maf >= LEAST_MAF
         else:
-            scores = replace(scores, annotations=scores.annotations.set_axis(model.names, axis=1))
             is_counted, rarity = scores.scored, f"fewer than {LEAST_COPIES} minor alleles"
             is_fitted = 2 * summary.maf * summary.called >= LEAST_COPIES - 1e-6
         reference, rows = reference_of(scores, is_counted)

@@ -37,6 +37,8 @@ def setting_notes(panel: Panel, methods: Sequence[str]) -> Iterator[str]:
             f"Under {SMALLEST_BIN} variants have a MAF of {settings.common_maf:g} or more, so the "
             "single GRM used them all."
         )
+    if settings.x_chromosome:
+        yield from panel.on_x[1]
     if "bins" not in used or (settings.bins is None and settings.annotations is None):
         return
     model, variants = panel.binned_model, panel.genotypes.shape[1]

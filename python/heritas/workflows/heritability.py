@@ -21,7 +21,7 @@ from heritas.variance.shares import blank_estimate, flagged
 from heritas.variance.solution import unfit_reason
 from heritas.workflows.analysis import Analysis, Histogram
 from heritas.workflows.cautions import setting_notes
-from heritas.workflows.methods import METHODS
+from heritas.workflows.methods import METHODS, require_compatible
 from heritas.workflows.panel import Panel, varying
 from heritas.workflows.quality import apply_qc, chosen_limits
 from heritas.workflows.relatives import Relatives, settle_relatives
@@ -102,6 +102,7 @@ def prepare_panels(
     given: Genotypes, study: Study, settings: Settings, names: Sequence[str] | None = None
 ) -> tuple[Panel, Panel, Relatives, list[str]]:
     """Past quality control, with relatives and without, and notes on what was chosen."""
+    require_compatible(names or (), settings, study)
     require_stored_memory(names or (), settings, study, int(study.has_data.sum()))
     everyone, notes = _after_qc(given, study, settings)
     if names and not everyone.is_stored:

@@ -14,7 +14,8 @@ from heritas.relatedness.recipe import Scaling
 from heritas.relatedness.relatives import BYTES_PER_PAIR
 from heritas.relatedness.transforms import threshold_operator
 from heritas.relatedness.treelets import threshold_by_subsampling
-from heritas.sumstats import fit_ldsc
+from heritas.study import Study
+from heritas.sumstats.from_genotypes import fit_ldsc, model_scores
 from heritas.variance import Estimate, fit_reml
 from heritas.variance.moments import fit_moments
 from heritas.variance.power import profile_power
@@ -23,6 +24,7 @@ from heritas.variance.shares import blank_estimate, flagged, with_overlaps
 from heritas.variance.solvers import Choice, choose_for_grms, model_matrices
 from heritas.variance.treelets import fit_smoothed
 from heritas.workflows.panel import Panel
+from heritas.workflows.settings import Settings
 
 Estimates = tuple[Estimate, ...]
 
@@ -89,8 +91,6 @@ def _on_bins(panel: Panel, estimates: Estimates) -> Estimates:
 
 
 def _ld_stratified(panel: Panel, name: str) -> Estimates:
-    if panel.settings.annotations is not None:
-        raise InputError("ldms cannot split annotations by LD. Use --method ms, or give --bins.")
     bins = ld_bins(panel.bins, panel.ld_scores, panel.settings.ld_bins)
     return _reml_on_model(panel, name, VariantModel.from_labels(bins))
 
@@ -142,8 +142,6 @@ def _thresholded(panel: Panel, name: str) -> Estimates:
 
 def _smoothed(panel: Panel, name: str) -> Estimates:
     settings = panel.settings
-    if panel.other_terms:
-        raise InputError("tcs fits one GRM, so it cannot take further random terms.")
     level: float | None
     if settings.smoothing == "subsampling":
         choice = panel.once(
@@ -176,11 +174,10 @@ def _pcgc(panel: Panel, name: str) -> Estimates:
 
 
 def _ldsc(panel: Panel, name: str) -> Estimates:
-    if panel.other_terms:
-        raise InputError(f"{name} works from a scan, so it cannot take further random terms.")
     model = panel.binned_model if name == "ldsc-ms" else None
     window = panel.settings.ld_window_kb
-    return fit_ldsc(panel.genotypes, panel.study, method=name, model=model, window_kb=window)
+    scores = panel.once(name, lambda: model_scores(panel.genotypes, model, window))
+    return fit_ldsc(panel.genotypes, panel.study, scores, method=name)
 
 
 METHODS = {
@@ -212,3 +209,14 @@ USED_BY = {
     "constrain": set(METHODS) - {"he", "pcgc", "ldsc", "ldsc-ms"},
 }
 """The settings that only some methods obey, and those methods."""
+
+
+def require_compatible(names: Sequence[str], settings: Settings, study: Study) -> None:
+    """Refuses a method that cannot obey the settings, before any other has run."""
+    if "ldms" in names and settings.annotations is not None:
+        raise InputError("ldms cannot split annotations by LD. Use --method ms, or give --bins.")
+    has_terms = settings.dominance or settings.x_chromosome or study.groups or study.environments
+    for name in names:
+        if has_terms and name in ("tcs", "ldsc", "ldsc-ms"):
+            reason = "fits one GRM" if name == "tcs" else "works from a scan"
+            raise InputError(f"{name} {reason}, so it cannot take further random terms.")

@@ -22,6 +22,7 @@ from heritas.relatedness.bins import SMALLEST_BIN, maf_bins
 from heritas.study import Study
 from heritas.variance.solvers import model_workload
 from heritas.variance.terms import require_few_components
+from heritas.workflows.quality import apply_qc
 from heritas.workflows.settings import Settings
 
 Built = TypeVar("Built")
@@ -138,13 +139,28 @@ class Panel:
         return ldak_weights(self.genotypes)
 
     @cached_property
+    def on_x(self) -> tuple[Genotypes, list[str]]:
+        """The common variants of X that pass quality control, and notes on that."""
+        rows, qc = self.genotypes.samples.positions_in(self.given.samples), self.settings.qc
+        view = every = self.given.select_samples(rows).x_chromosome()
+        notes: list[str] = []
+        if qc is not False:
+            # The autosomes have settled the samples, and one sex may be absent or have one copy.
+            changes = {**({} if qc is True else qc), "mind": None, "hwe": None}
+            view, notes = apply_qc(every, changes)
+        view = _above(view, self.settings.common_maf)
+        if view.shape[1] < every.shape[1]:
+            notes.append(
+                f"{view.shape[1]:,} of {every.shape[1]:,} variants are common and pass the filters."
+            )
+        return view, [f"On X: {note}" for note in notes]
+
+    @cached_property
     def other_terms(self) -> Sequence[Grm]:
         """The random terms that every model gets besides its own."""
         settings, study, terms = self.settings, self.bare_study, []
         if settings.x_chromosome:
-            rows = self.genotypes.samples.positions_in(self.given.samples)
-            on_x = _above(self.given.select_samples(rows).x_chromosome(), settings.common_maf)
-            terms.append(grm(on_x, coding="x").without_counts())
+            terms.append(grm(self.on_x[0], coding="x").without_counts())
         if settings.dominance:
             terms.append(grm(self.common, coding="dominance").without_counts())
         for name, labels in study.environments.items():
