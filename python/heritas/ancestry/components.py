@@ -10,6 +10,7 @@ from heritas.ancestry.result import Pca, pc_names
 from heritas.arrays import Floats
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.genotypes.filters import keep_variants
 from heritas.genotypes.matrix import GenotypeMatrix
 from heritas.genotypes.view import BLOCK_BYTES
 from heritas.memory import INTERPRETER_BYTES, require_memory
@@ -53,9 +54,7 @@ def pca(
 
 
 def _from_genotypes(view: Genotypes, pcs: int) -> Pca:
-    view = view.select_variants(view.summary.maf > 0, "monomorphic or never called")
-    if view.shape[1] == 0:
-        raise InputError("No variant is left that varies among the samples.")
+    view = keep_variants(view, view.summary.maf > 0, "monomorphic or never called")
     reserve = _working_bytes(view.shape[0], pcs) + 32 * pcs * view.shape[1]
     model = VariantModel.single(view.shape[1])
     (z,) = standardised_components(view, model, limbs=3, reserve=reserve).values()

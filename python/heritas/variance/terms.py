@@ -12,6 +12,7 @@ import pandas as pd
 from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
+from heritas.genotypes.filters import keep_variants
 from heritas.io.frames import Columns
 from heritas.io.grm import grm_prefix
 from heritas.io.variant_values import VariantValues, read_labels
@@ -76,9 +77,7 @@ def open_model(
         labels = read_labels(components, genotypes.variants, "components")
         has_label = labels.notna().to_numpy()[view.variant_positions_in(genotypes)]
         view = view.select_variants(has_label, "in no component")
-    view = view.select_variants(view.summary.maf > 0, "monomorphic or never called")
-    if view.shape[1] == 0:
-        raise InputError("No variant is left that varies among the samples.")
+    view = keep_variants(view, view.summary.maf > 0, "monomorphic or never called")
     if components is None:
         return view, VariantModel.single(view.shape[1])
     model = VariantModel.from_labels(
