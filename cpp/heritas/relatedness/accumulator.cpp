@@ -1,6 +1,7 @@
 #include "heritas/relatedness/accumulator.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "heritas/genotypes/quality.hpp"
 #include "heritas/parallel.hpp"
@@ -14,12 +15,14 @@ namespace {
 
 using Entry = SparseProduct::Entry;
 
-// The share of samples below which a list of entries is faster than the dense tiles.
-double sparse_share(bool for_dosages) {
+// The share of samples below which a list of entries is faster than the int8 tiles.
+double sparse_share() {
   const bool has_wide_tiles =
       simd::active_isa() == simd::Isa::avx512 || simd::active_isa() == simd::Isa::avx512_popcount;
-  return (has_wide_tiles ? 0.055 : 0.1) * (for_dosages ? 2 : 1);
+  return has_wide_tiles ? 0.075 : 0.12;
 }
+// Lists cost by the square of their length. Dosages' tiles are slower, and indicators' faster.
+constexpr double longer_for_dosages = 1.5, shorter_for_missing = 0.7;
 
 // The share of missing calls whose correction costs as much as a product in int16.
 constexpr double often_missing = 0.07;
@@ -48,7 +51,7 @@ GrmAccumulator::GrmAccumulator(const TriangleBand& band, Index variants, float* 
 void GrmAccumulator::add_calls(const Calls& calls, const double* means, const double* weights) {
   std::vector<std::int32_t> counts(4 * calls.variants);
   count_codes(calls, counts.data());
-  const double most_entries = sparse_share(false) * samples();
+  const double most_entries = sparse_share() * samples();
   std::vector<WeightedVariant> dense, rare;
   std::vector<SparseProduct::Shape> shapes;
   for (Index row = 0; row < calls.variants; ++row) {
@@ -110,7 +113,8 @@ void GrmAccumulator::add_dosages(const float* dosages, Index variants, const dou
   std::vector<WeightedVariant> dense, rare;
   std::vector<SparseProduct::Shape> shapes;
   for (const WeightedVariant& variant : all) {
-    const bool is_rare = entry_counts[variant.row] <= sparse_share(true) * samples();
+    const bool is_rare =
+        entry_counts[variant.row] <= longer_for_dosages * sparse_share() * samples();
     (is_rare ? rare : dense).push_back(variant);
     if (is_rare) shapes.push_back({entry_counts[variant.row], RareCoding(variant).centre()});
   }
@@ -154,7 +158,7 @@ void GrmAccumulator::add_dense(const Calls& calls, std::span<const WeightedVaria
 void GrmAccumulator::count_missing(const Calls& calls, std::span<const WeightedVariant> variants) {
   if (!m_counts_pairs) return;
   count_missing_before_band(calls, variants);
-  const double most_entries = sparse_share(false) * samples();
+  const double most_entries = shorter_for_missing * sparse_share() * samples();
   std::vector<WeightedVariant> often;
   std::vector<Index> rows;
   std::vector<SparseProduct::Shape> shapes;
@@ -201,7 +205,10 @@ void GrmAccumulator::count_missing_before_band(const Calls& calls,
 GrmAccumulator::Outcome GrmAccumulator::finish(bool keeps_counts) {
   m_scratch = {};
   m_floats.flush();
-  const SparseProduct::Rows rare(m_rare), rarely_missing(m_rarely_missing);
+  std::optional<SparseProduct::Rows> lists[2];
+  parallel_for(2,
+               [&](Index index, int) { lists[index].emplace(index ? m_rarely_missing : m_rare); });
+  const SparseProduct::Rows &rare = *lists[0], &rarely_missing = *lists[1];
   const Index first = m_values.band().first, last = m_values.band().last;
   std::vector<double> missing(last);
   for (Index sample = 0; sample < last; ++sample)

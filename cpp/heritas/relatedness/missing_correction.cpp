@@ -102,9 +102,12 @@ void add_strip(const MissingLists& lists, const StripRow* rows, Index first, boo
     const Index end = std::min(begin + batch, last);
     for (Index sample = begin; sample < end; ++sample)
       sum_rows(rows, lists.of(sample), totals[sample - begin]);
-    for (Index row = std::max(first, band.first); row < last; ++row)
+    for (Index row = std::max(first, band.first); row < last; ++row) {
+      for (Index column = end; column < end + batch; column += 16)
+        __builtin_prefetch(sums.row(row) + column + 15, 1, 2);
       sums.add(row, begin, end,
                [&](Index column) { return totals[column - begin][place_of(row - first)]; });
+    }
   }
 }
 

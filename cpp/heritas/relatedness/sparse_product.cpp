@@ -57,8 +57,10 @@ void SparseProduct::Rows::fill(Index row, double* totals) const {
         for (Index column = 0; column <= row; ++column)
           totals[column] = row_offset + offsets[column];
         for (Index index = m_starts[row]; index < m_starts[row + 1]; ++index) {
-          __builtin_prefetch(entries + prefixes[index + ahead].first);
-          __builtin_prefetch(entries + prefixes[index + ahead].own);
+          const Prefix coming = prefixes[index + ahead];
+          for (Index entry = coming.first; entry < coming.own + entries_in_a_line;
+               entry += entries_in_a_line)
+            __builtin_prefetch(entries + entry);
           const auto [first, own] = prefixes[index];
           const double value = entries[own].value;
           for (Index other = first; other <= own; ++other)

@@ -44,7 +44,7 @@ class SparseProduct {
     struct Prefix {
       std::int32_t first, own;
     };
-    static constexpr Index ahead = 6;
+    static constexpr Index ahead = 8, entries_in_a_line = 64 / sizeof(Entry);
 
     const Entry* m_entries;
     std::vector<Index> m_starts;
