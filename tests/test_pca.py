@@ -134,6 +134,7 @@ def test_bad_requests_name_their_cause(calls, result):
     stored = heritas.pca(heritas.grm(calls), pcs=1)
     for message, request in {
         "from 1 to the 240 samples": lambda: heritas.pca(calls, pcs=241),
+        "must be an integer": lambda: heritas.pca(calls, pcs=2.0),
         "monomorphic": lambda: heritas.pca(np.zeros((20, 5))),
         "no loadings": lambda: heritas.project(calls, stored),
         "Only 100 of the 1,500": lambda: heritas.project(calls[:, :100], result),

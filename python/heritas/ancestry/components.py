@@ -97,8 +97,10 @@ def _loadings(z: GenotypeMatrix, called: Floats, result: Pca) -> pd.DataFrame:
 
 
 def _check_size(samples: int, pcs: int) -> None:
-    if not 1 <= pcs <= samples:
-        raise InputError(f"The number of PCs must be from 1 to the {samples:,} samples, not {pcs}.")
+    if not (isinstance(pcs, int | np.integer) and 1 <= pcs <= samples):
+        raise InputError(
+            f"The number of PCs must be an integer from 1 to the {samples:,} samples, not {pcs!r}."
+        )
     require_memory(
         INTERPRETER_BYTES + _working_bytes(samples, pcs),
         f"Finding {pcs:,} PCs of {samples:,} samples",

@@ -62,6 +62,8 @@ def project(
     """
     table = _table_of(loadings)
     names = table.filter(regex=r"^PC\d+$").columns
+    if not isinstance(pcs, int | np.integer | None):
+        raise InputError(f"The number of PCs must be an integer, not {pcs!r}.")
     require_between("--pcs", pcs, 1, len(names))
     with using_threads(threads):
         view = open_genotypes(genotypes)

@@ -60,6 +60,14 @@ class VariantModel:
             return model
         return replace(model, weight=self.weight * _checked(weights, "Weights")[self.variant])
 
+    def require_within(self, variants: int) -> None:
+        """Raises if the model was made for more variants than so many."""
+        if (needed := self.variant.max(initial=-1) + 1) > variants:
+            raise InputError(
+                f"The model was made for {needed:,} variants or more, but the genotypes have "
+                f"{variants:,}. Make it after filtering them."
+            )
+
     def overlaps(self) -> tuple[Floats, Floats]:
         """The part of each component's weight (columns) that lies on each one's variants (rows),
         and each one's share of the variants."""
@@ -72,6 +80,7 @@ class VariantModel:
 
     def components(self, frequency: Floats) -> Iterator[tuple[str, Indices, Floats]]:
         """Each component's name, its variants that vary and have weight, and their shares."""
+        self.require_within(len(frequency))
         heterozygosity = (2 * frequency * (1 - frequency))[self.variant]
         is_used = (self.weight > 0) & (heterozygosity > 0)
         for code, name in enumerate(self.names):

@@ -71,6 +71,7 @@ def open_model(
 ) -> tuple[Genotypes, VariantModel]:
     """The autosomal variants that vary, in one component or by label. A model is taken as it is."""
     if isinstance(components, VariantModel):
+        components.require_within(genotypes.shape[1])
         return genotypes, components
     view = genotypes.autosomes()
     if components is not None:
