@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import heritas
 from heritas import InputError
 from heritas.memory import using_memory
-from heritas.relatedness import group_matrix, threshold_by_subsampling
+from heritas.relatedness import VariantModel, component_grms, group_matrix, threshold_by_subsampling
 from twins import relatedness as twin
 from twins.genotypes import random_calls
 
@@ -271,3 +271,19 @@ def test_bad_arguments_are_named(calls, grm):
     }.items():
         with pytest.raises(InputError, match=message):
             request()
+
+
+def test_the_first_part_is_not_a_grm(calls, tmp_path):
+    for parts in 1, 2:
+        heritas.write_grm(calls, tmp_path / "g", part=(1, parts))
+    assert len(heritas.read_grm(tmp_path / "g.part_1_1")) == 30
+    with pytest.raises(InputError, match=r"one of the 2 parts .* --join"):
+        heritas.read_grm(tmp_path / "g.part_2_1")
+
+
+def test_a_model_for_more_variants(calls):
+    model = VariantModel.single(201)
+    with pytest.raises(InputError, match="made for 201 variants"):
+        component_grms(heritas.open_genotypes(calls), model)
+    with pytest.raises(InputError, match="made for 201 variants"):
+        heritas.reml(calls, np.arange(30.0), components=model)

@@ -1,15 +1,20 @@
 """Tables and lists, saved as people and programs save them."""
 
 import gzip
+import io
 import os
+import signal
 import threading
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from heritas import InputError, read_table
+from heritas.io.delimited import read_rows
 from heritas.io.frames import sample_list, sample_table
+from heritas.io.layout import find_layout
 from heritas.io.tables import read_path_list, read_variant_list
 from heritas.samples import Samples
 
@@ -244,3 +249,30 @@ def test_path_lists(save, tmp_path):
     save("", "my data.grm.id")
     paths = read_path_list(save('\ufeff# bins\r\n"my data"\r\n\r\n/some where/b \r\n'))
     assert list(map(str, paths)) == [str(tmp_path / "my data"), "/some where/b"]
+
+
+def test_a_zstd_table_in_frames_or_cut_short(tmp_path):
+    zstandard = pytest.importorskip("zstandard")
+    data = zstandard.compress(CLEAN.encode()) + zstandard.compress(b"f y 1 2\n")
+    (path := tmp_path / "table.zst").write_bytes(data)
+    assert len(read_table(path)) == 6
+    path.write_bytes(data[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read_table(path)
+
+
+def test_an_interrupt_is_not_taken_for_a_ragged_table():
+    class Interrupted(io.BytesIO):
+        def read1(self, size=-1):
+            signal.default_int_handler(signal.SIGINT, None)
+
+        read = read1
+
+    layout = find_layout(io.BytesIO(CLEAN.encode()), "table", None)
+    stream = Interrupted(CLEAN.encode())
+    with (
+        mock.patch("heritas.io.delimited._check_widths") as check,
+        pytest.raises(KeyboardInterrupt),
+    ):
+        read_rows(stream, "table", layout)
+    check.assert_not_called()

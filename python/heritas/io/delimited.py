@@ -29,7 +29,7 @@ def read_rows(
 ) -> pd.DataFrame:
     """The data, with columns labelled by position. Those in `text` are kept as they are written.
 
-    So are `ids`, which pandas reads twice as fast when it does not look for repeats in them.
+    `ids` are only stripped: pandas reads them twice as fast when it does not look for repeats.
     If only some `columns` are wanted, rows may differ in what follows the last of them.
     """
     width = layout.width if columns is None else max(columns) + 1
@@ -43,6 +43,7 @@ def read_rows(
         stream.seek(layout.bytes_before)
         with (
             _within_thread_limit(),
+            interruptible(),
             warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning),
         ):
             try:
@@ -55,7 +56,7 @@ def read_rows(
                     header=None,
                     usecols=None if chosen is None else list(chosen),
                     dtype=dict.fromkeys({*text} - {*ids}, object),
-                    converters=dict.fromkeys(ids, str),
+                    converters=dict.fromkeys(ids, str.strip),
                     keep_default_na=False,
                     na_values=missing_by_column,
                     skipinitialspace=True,
@@ -83,6 +84,17 @@ def read_rows(
     for place in ids:
         frame[place] = frame[place].astype(object)
     return _without_blank_rows(frame)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """pandas passes on what a stream raises, except Ctrl-C, which it blames on the table."""
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        if "read(nbytes) on source failed" in str(error):
+            raise KeyboardInterrupt from None
+        raise
 
 
 @contextmanager

@@ -83,10 +83,15 @@ def text_lines(stream: IO[bytes], offset: int = 0) -> Iterator[Iterator[str]]:
 
 def _unzstd(raw: IO[bytes], path: PathLike) -> IO[bytes]:
     zstandard = import_extra("zstandard", "pgen", f"Reading {path}")
-    try:
-        return io.BytesIO(zstandard.open(raw).read())
-    except zstandard.ZstdError as error:
-        raise InputError(f"Cannot read {path}: {error}.") from error
+    frames, rest = [], raw.read()
+    with decoding(path):
+        while rest:  # Frame by frame, since the library's stream takes a cut for the end.
+            decoder = zstandard.ZstdDecompressor().decompressobj()
+            frames.append(decoder.decompress(rest))
+            if not decoder.eof:
+                raise EOFError("it ends inside a compressed frame")
+            rest = decoder.unused_data
+    return io.BytesIO(b"".join(frames))
 
 
 def _sheet_as_text(raw: IO[bytes], path: PathLike) -> str:

@@ -1,6 +1,7 @@
 """GRM files: GCTA's binary, text and sparse layouts, and MPH's."""
 
 import mmap
+import re
 from concurrent.futures import ThreadPoolExecutor
 from math import isqrt
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from heritas.arrays import Float32s, Indices, PathLike
 from heritas.errors import InputError
+from heritas.io.delimited import interruptible
 from heritas.io.files import open_table, reading
 from heritas.io.output import Destination, staged_outputs
 from heritas.io.plink import read_id_file
@@ -45,6 +47,12 @@ def grm_prefix(path: PathLike) -> str:
 def read_grm_files(path: PathLike) -> tuple[Samples, Float32s, Float32s | None]:
     """The samples, the packed lower triangle, and the variants behind each entry if recorded."""
     prefix = grm_prefix(path)
+    # By its size, the first part would pass for a whole GRM of the first samples.
+    if (part := re.fullmatch(r"(.*)\.part_(\d+)_\d+", prefix)) and int(part[2]) > 1:
+        raise InputError(
+            f"{prefix} is one of the {part[2]} parts of a GRM. Join them first, with "
+            f"heritas grm --join {part[1]}, or with cat if another program made them."
+        )
     id_file = _first_existing(prefix, ".grm.id", ".grm.iid")
     samples = read_id_file(id_file)
     layouts = (".grm.bin", ".grm.gz", ".grm.sp")
@@ -144,7 +152,7 @@ def _read_text(file: Path, size: int) -> tuple[Float32s, Float32s | None]:
     values, counts = np.zeros((2, packed_size(size)), np.float32)
     seen = np.zeros(packed_size(size), bool)
     try:
-        with open_table(file) as stream:
+        with open_table(file) as stream, interruptible():
             for frame in pd.read_csv(stream, sep=r"\s+", header=None, chunksize=1 << 20):
                 cells = frame.to_numpy(np.float64)
                 pairs = np.sort(cells[:, :2] - first, axis=1)
