@@ -81,3 +81,12 @@ def test_faults_are_named(tmp_path, text, message):
     (path := tmp_path / "pedigree.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         read_pedigree(path)
+
+
+@pytest.mark.parametrize("unknown", ["", "0.0"])
+def test_parents_that_pandas_wrote_as_floats(tmp_path, unknown):
+    path = tmp_path / "pedigree.csv"
+    path.write_text(f"id,sire,dam\n1,{unknown},{unknown}\n2,{unknown},{unknown}\n3,1.0,2.0\n")
+    pedigree = read_pedigree(path)
+    assert pedigree.samples.iid.tolist() == ["1", "2", "3"]
+    assert pedigree.parents.tolist() == [[-1, -1], [-1, -1], [0, 1]]

@@ -120,3 +120,45 @@ def test_arrays_as_other_libraries_give_them():
         np.testing.assert_array_equal(open_genotypes(array).dosages().T, CALLS)
     with pytest.raises(InputError, match=r"from 0 to 2.* holds -1"):
         open_genotypes(CALLS - 1)
+
+
+@pytest.mark.parametrize(("label", "haploid"), [("X", 1), ("23.0", 1), ("chrZ", 2)])
+def test_hardy_weinberg_leaves_out_the_sex_with_one_copy(label, haploid):
+    calls = np.repeat([0, 2, 0, 1, 2], [100, 100, 25, 50, 25])[:, None]
+    view = on(label, calls)
+    view.source.sex[:] = np.repeat([haploid, 3 - haploid], [200, 100])
+    assert view.filter(hwe=0.5).shape == (300, 1)
+
+
+def test_variants_may_be_listed_in_a_table():
+    view = open_genotypes(CALLS, variants=pd.DataFrame({"id": [f"rs{n}" for n in range(80)]}))
+    for table in view.variants[:5], view.variants[:5].set_index("id"):
+        assert view.filter(exclude=table).variant_index.tolist() == list(range(5, 80))
+
+
+def test_lists_that_would_remove_nothing_by_mistake(tmp_path):
+    view = on("1 6")
+    (tmp_path / "regions").write_text("5 44000000 51500000 r1\n6 25000000 33500000 MHC\n")
+    for cause, option in {
+        "select_variants": {"exclude": np.array([True, False])},
+        "select_samples": {"remove": np.arange(100) < 5},
+        "lists regions": {"exclude": tmp_path / "regions"},
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            view.filter(**option)
+
+
+def test_frames_of_genotypes_as_pandas_holds_them():
+    index = pd.MultiIndex.from_arrays([["f"] * 100, np.arange(100.0)])
+    view = open_genotypes(pd.DataFrame(CALLS, index).astype("Int64"))
+    np.testing.assert_array_equal(view.dosages().T, CALLS)
+    assert view.samples.labels()[7] == "f 7"
+
+
+def test_arrays_that_cannot_be_opened():
+    with pytest.raises(InputError, match="array of numbers"):
+        open_genotypes([[0, 1], [1]])
+    with pytest.raises(InputError, match="'x' as its position"):
+        open_genotypes(CALLS[:, :2], variants=pd.DataFrame({"position": ["1", "x"]}))
+    with pytest.raises(InputError, match="a view has its own"):
+        open_genotypes(on("1"), samples=range(100))

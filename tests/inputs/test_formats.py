@@ -280,3 +280,13 @@ def test_a_missing_extra_gives_the_install_command(cohort, monkeypatch):
     monkeypatch.setitem(sys.modules, "pgenlib", None)
     with pytest.raises(InputError, match=r"pip install 'heritas\[pgen\]'"):
         open_genotypes(cohort.folder / "hard.pgen")
+
+
+def test_sample_and_variant_files_saved_by_other_tools(cohort, tmp_path):
+    shutil.copy(cohort.folder / "hard.pgen", tmp_path)
+    pvar = (cohort.folder / "hard.pvar").read_text()
+    (tmp_path / "hard.pvar").write_text(pvar.replace("\tv1\t", "\tv1 \t"))
+    people = "".join(f'"f"\t"s{number}"\t2.0\n' for number in range(61))
+    (tmp_path / "hard.psam").write_text('"#FID"\t"iid"\t"Sex"\n' + people)
+    view = open_genotypes(tmp_path / "hard").filter(extract=["v1"])
+    assert (view.shape, view.samples.labels()[0], set(view.sex)) == ((61, 1), "f s0", {2})

@@ -164,3 +164,13 @@ def test_a_threshold_of_one_thins_exact_copies(soft):
 def test_bad_options_are_named(calls, positions, function, options, message):
     with pytest.raises(InputError, match=message):
         function(heritas.open_genotypes(calls, variants=positions), **options)
+
+
+def test_spellings_of_a_chromosome_share_windows():
+    calls = np.random.default_rng(0).integers(0, 3, (30, 6))
+
+    def scores(labels):
+        variants = pd.DataFrame({"chromosome": labels * 3, "position": range(1, 7)})
+        return ld.ldscore(heritas.open_genotypes(calls, variants=variants)).scores
+
+    np.testing.assert_array_equal(scores(["1", "chr01"]), scores(["1", "1"]))

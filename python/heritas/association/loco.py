@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from heritas import _core
 from heritas.arrays import Float32s, Indices, Mask
 from heritas.association.table import Table
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes
-from heritas.genotypes.chromosomes import plain_label
+from heritas.genotypes.chromosomes import chromosome_codes
 from heritas.io.grm import packed_size
 from heritas.memory import memory_budget, require_memory
 from heritas.relatedness import VariantModel, component_grms
@@ -105,9 +104,7 @@ def _other_chromosomes(view: Genotypes, room: float) -> Iterator[tuple[str, Indi
 def _autosomal_parts(view: Genotypes, varies: Mask) -> dict[str, Indices]:
     """Each autosome's variants. Where there are very many scaffolds, neighbours share a part."""
     places = view.autosomes().variant_positions_in(view)
-    codes, labels = pd.factorize(view.variants["chromosome"].iloc[places])
-    merged, names = pd.factorize(np.array([plain_label(label) for label in labels], object))
-    codes = merged[codes]
+    codes, names = chromosome_codes(view.variants["chromosome"].iloc[places])
     sizes = np.bincount(codes, varies[places], len(names))
     present = np.flatnonzero(sizes)
     if len(present) < 2:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from heritas.arrays import Mask
+from heritas.arrays import Indices, Mask
 from heritas.errors import InputError
+from heritas.io.source import FEMALE, MALE
 
 HUMAN_AUTOSOMES = 22
 
@@ -32,9 +33,21 @@ NAMED_KINDS = {
 
 
 def plain_label(label: object) -> str:
-    """The same text for chr1, Chr01 and 1."""
+    """The same text for chr1, Chr01, 1.0 and 1."""
     text = str(label).strip().upper().removeprefix("CHR")
-    return str(int(text)) if text.isdecimal() else text
+    return str(int(number)) if (number := text.removesuffix(".0")).isdecimal() else text
+
+
+def chromosome_codes(labels: pd.Series) -> tuple[Indices, NDArray[np.object_]]:
+    """Each variant's chromosome as a position among the plain labels, in order of appearance."""
+    codes, spellings = pd.factorize(labels)
+    merged, names = pd.factorize(np.array([plain_label(label) for label in spellings], object))
+    return (codes if len(names) == len(spellings) else merged[codes]), names
+
+
+def sex_with_one_copy(labels: pd.Series) -> int:
+    """Of the chromosome of kind X that these variants lie on: males of X, but females of Z."""
+    return FEMALE if "Z" in chromosome_codes(labels)[1] else MALE
 
 
 def count_autosomes(labels: Iterable[object]) -> int:
@@ -65,12 +78,12 @@ def on_chromosomes(
         kind = kind_of(label, autosome_num)
         return plain_label(label) if kind in (Kind.AUTOSOME, Kind.OTHER) else kind.name
 
-    codes, distinct = pd.factorize(labels)
+    codes, distinct = chromosome_codes(labels)
     found = np.zeros(len(distinct), dtype=bool)
     text = str(wanted) if isinstance(wanted, str | int | np.integer) else ",".join(map(str, wanted))
     for item in text.replace(",", " ").split():
         if span := re.fullmatch(r"(\d+)-(?:CHR)?(\d+)", plain_label(item)):
-            numbers = [int(t) if t.isdecimal() else -1 for t in map(plain_label, distinct)]
+            numbers = [int(t) if t.isdecimal() else -1 for t in distinct]
             if int(span[1]) > int(span[2]):
                 raise InputError(f"The range of chromosomes {item} runs backwards.")
             found |= [int(span[1]) <= number <= int(span[2]) for number in numbers]

@@ -1,25 +1,20 @@
 """The steps of `Genotypes.filter` and of the choice of chromosomes. Each records its count."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from heritas.arrays import Mask, PathLike
+from heritas.arrays import Mask
 from heritas.errors import InputError, listed
 from heritas.genotypes import quality
-from heritas.genotypes.chromosomes import Kind, on_chromosomes, plain_label
-from heritas.io.frames import SamplesLike, sample_list
+from heritas.genotypes.chromosomes import Kind, chromosome_codes, on_chromosomes
+from heritas.io.frames import SamplesLike, VariantsLike, sample_list, variant_list
 from heritas.io.layout import EmptyTableError
-from heritas.io.tables import read_variant_list
 
 if TYPE_CHECKING:
     from heritas.genotypes.view import Genotypes
-
-VariantsLike: TypeAlias = PathLike | Iterable[str]
 
 ROUNDING = 1e-12
 """A figure exactly at its threshold passes, however the division rounded."""
@@ -125,9 +120,7 @@ def _is_repeat(view: "Genotypes", passing: Mask, step: str) -> bool:
 
 
 def _is_listed(view: "Genotypes", variants: VariantsLike) -> Mask:
-    if isinstance(variants, str | os.PathLike):
-        return read_variant_list(variants, view.source.variants["id"])[view.variant_index]
-    return view.variants["id"].isin(set(map(str, variants))).to_numpy()
+    return variant_list(variants, view.source.variants["id"])[view.variant_index]
 
 
 def _chromosomes_present(view: "Genotypes") -> str:
@@ -138,9 +131,8 @@ def _refuse_diploid_codes(view: "Genotypes") -> None:
     """Stops if 24 or 26, which would be left out as Y or MT, is heterozygous like an autosome."""
     for kind in Kind.Y, Kind.MT:
         part = view.select_variants(view.chromosome_kinds == kind)
-        labels = part.variants["chromosome"]
-        codes, distinct = pd.factorize(labels)
-        is_numbered = np.array([plain_label(label).isdecimal() for label in distinct], dtype=bool)
+        codes, distinct = chromosome_codes(part.variants["chromosome"])
+        is_numbered = np.array([label.isdecimal() for label in distinct], dtype=bool)
         two, _, one, none = part.select_variants(is_numbered[codes]).code_counts.T.astype(float)
         expected = (
             (2 * two + one) * (2 * none + one) / np.maximum(2 * (two + one + none), 1)

@@ -44,6 +44,8 @@ def open_genotypes(
         samples: For an array, the samples' IDs. By default they are "0", "1" and so on.
     """
     if isinstance(data, Genotypes):
+        if variants is not None or samples is not None:
+            raise InputError("Only an array takes `variants` or `samples`; a view has its own.")
         return data
     items = data if isinstance(data, list | tuple) else [data]
     paths = [item for item in items if isinstance(item, str | os.PathLike)]

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from heritas import _core
 from heritas.arrays import Floats, PackedCalls
 from heritas.errors import InputError
-from heritas.genotypes.chromosomes import Kind
-from heritas.io.source import MALE
+from heritas.genotypes.chromosomes import Kind, sex_with_one_copy
 from heritas.runtime import using_threads
 
 if TYPE_CHECKING:
@@ -33,14 +32,15 @@ def sample_call_rates(genotypes: "Genotypes", *, threads: int | None = None) -> 
 
 
 def hardy_weinberg(genotypes: "Genotypes", *, threads: int | None = None) -> Floats:
-    """Each variant's exact p-value. X is tested without males; Y and MT get 1."""
+    """Each variant's exact p-value. X is tested without males, Z without females; Y, MT get 1."""
     kinds = genotypes.chromosome_kinds
     on_x = kinds == Kind.X
     with using_threads(threads):
         counts = genotypes.code_counts.copy()
         if on_x.any():
-            females = genotypes.select_variants(on_x).select_samples(genotypes.sex != MALE)
-            counts[on_x] = females.code_counts
+            view = genotypes.select_variants(on_x)
+            is_diploid = view.sex != sex_with_one_copy(view.variants["chromosome"])
+            counts[on_x] = view.select_samples(is_diploid).code_counts
         counts[(kinds == Kind.Y) | (kinds == Kind.MT)] = 0
         return _core.hardy_weinberg_p(counts)
 

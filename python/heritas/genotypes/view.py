@@ -14,7 +14,7 @@ from heritas.arrays import Float32s, Floats, Indices, Mask, PackedCalls
 from heritas.counts import FilterCount
 from heritas.genotypes import filters, quality
 from heritas.genotypes.chromosomes import count_autosomes, kinds_of
-from heritas.io.frames import SamplesLike
+from heritas.io.frames import SamplesLike, VariantsLike
 from heritas.io.rows import as_slice, row_bytes
 from heritas.io.source import Source
 from heritas.runtime import progress, using_threads
@@ -74,6 +74,11 @@ class Genotypes:
     def has_dosages(self) -> bool:
         return self.source.has_dosages
 
+    @property
+    def variant_bytes(self) -> int:
+        """What one variant takes in a block of calls, or of dosages if it has them."""
+        return 4 * self.shape[0] if self.has_dosages else row_bytes(self.shape[0])
+
     @cached_property
     def samples(self) -> Samples:
         return self.source.samples[self.sample_index]
@@ -102,8 +107,8 @@ class Genotypes:
         *,
         keep: SamplesLike | None = None,
         remove: SamplesLike | None = None,
-        extract: filters.VariantsLike | None = None,
-        exclude: filters.VariantsLike | None = None,
+        extract: VariantsLike | None = None,
+        exclude: VariantsLike | None = None,
         chromosomes: str | int | Iterable[str | int] | None = None,
         info: float | None = None,
         mind: float | None = None,
@@ -118,7 +123,7 @@ class Genotypes:
 
         Args:
             keep, remove: Samples, as a file, a table or a collection of IIDs.
-            extract, exclude: Variant IDs, as a file or a collection.
+            extract, exclude: Variant IDs, as a file, a table or a collection.
             chromosomes: Labels and ranges, such as "1-5,7,X".
             info: The least imputation quality.
             mind, geno: The largest share of missing calls for a sample, and for a variant.
@@ -198,9 +203,8 @@ class Genotypes:
 
     def block_ranges(self, block_bytes: int = BLOCK_BYTES) -> Iterator[slice]:
         """Near-equal runs of variants whose calls, or dosages if it has them, fit `block_bytes`."""
-        samples, variants = self.shape
-        size = 4 * samples if self.has_dosages else row_bytes(samples)
-        blocks = -(-variants // max(1, block_bytes // max(1, size)))
+        variants = self.shape[1]
+        blocks = -(-variants // max(1, block_bytes // max(1, self.variant_bytes)))
         for block in range(blocks):
             yield slice(variants * block // blocks, variants * (block + 1) // blocks)
 

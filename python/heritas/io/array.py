@@ -1,15 +1,18 @@
 """Genotypes held in a NumPy array or a DataFrame."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from heritas import _core
 from heritas.arrays import Float32s, Indices, PackedCalls
 from heritas.errors import InputError, listed
 from heritas.io.cells import as_text
+from heritas.io.frames import index_samples
+from heritas.io.plink import checked_variants
 from heritas.io.rows import as_slice, calls_of_samples, dosages_of_samples, rows_per_block
 from heritas.io.source import VARIANT_COLUMNS, Source
 from heritas.samples import Samples
@@ -37,7 +40,7 @@ class ArraySource(Source):
         variants: pd.DataFrame | None = None,
         samples: Samples | Iterable[object] | None = None,
     ) -> None:
-        self._values = np.asanyarray(values)
+        self._values = _as_array(values)
         if self._values.ndim != 2 or not self._values.size or self._values.dtype.kind not in "fiub":
             raise InputError(
                 "Genotypes must be a samples x variants array of numbers, not one of shape "
@@ -75,8 +78,26 @@ class ArraySource(Source):
         return np.asarray(block)
 
 
+def _as_array(values: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asanyarray(values)
+        if isinstance(values, pd.DataFrame) and array.dtype == object:  # As Int64 columns give.
+            return values.to_numpy(np.float32, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Genotypes must be a samples x variants array of numbers: {error}"
+        ) from error
+    return array
+
+
 def _samples(given: Samples | Iterable[object], count: int) -> Samples:
-    samples = given if isinstance(given, Samples) else Samples.named(given, "the genotype array")
+    origin = "the genotype array"
+    if isinstance(given, Samples):
+        samples = given
+    elif isinstance(given, pd.MultiIndex):
+        samples = index_samples(given, origin)
+    else:
+        samples = Samples(as_text(pd.Series(list(given), dtype=object)), None, origin)
     if len(samples) != count:
         raise InputError(f"There are {len(samples):,} sample IDs for {count:,} rows of genotypes.")
     samples.require_distinct()
@@ -96,4 +117,4 @@ def _variants(given: pd.DataFrame | None, ids: ArrayLike) -> pd.DataFrame:
         raise InputError(f"The table of variants has none of {listed(VARIANT_COLUMNS, 6)}.")
     for name, column in given.items():
         variants[name] = as_text(column) if name in ("chromosome", "id") else column.to_numpy()
-    return variants
+    return checked_variants(variants, "the table of variants")

@@ -1,4 +1,4 @@
-"""Per-sample columns from whatever holds them: a file, a pandas object or an array."""
+"""Per-sample columns and lists of IDs, from a file, a pandas object or an array."""
 
 import os
 import re
@@ -10,10 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from heritas.arrays import Indices, PathLike
+from heritas.arrays import Indices, Mask, PathLike
 from heritas.errors import InputError, listed
 from heritas.io.cells import as_text, named_id_columns
-from heritas.io.tables import matching_id_columns, read_sample_table, split_ids
+from heritas.io.tables import (
+    listed_variants,
+    matching_id_columns,
+    read_sample_table,
+    read_variant_list,
+    split_ids,
+)
 from heritas.samples import Samples
 
 TableLike: TypeAlias = (
@@ -22,6 +28,7 @@ TableLike: TypeAlias = (
 Columns: TypeAlias = str | int | Sequence[str | int]
 """Columns by name, or by number from 1 without counting the IDs. Text may be a comma list."""
 SamplesLike: TypeAlias = PathLike | Samples | pd.DataFrame | Iterable[object]
+VariantsLike: TypeAlias = PathLike | pd.DataFrame | Iterable[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +134,31 @@ def sample_list(data: SamplesLike, known: Samples) -> Samples:
         ids = named_id_columns(data.columns) or matching_id_columns(data, known, least=0)
         found, _ = split_ids(data, ids, origin)
     else:
-        found = Samples(as_text(pd.Series(list(data), dtype=object)), None, origin)
+        found = Samples(_id_collection(data, "samples"), None, origin)
     return found.distinct()
+
+
+def variant_list(data: VariantsLike, known: pd.Series) -> Mask:
+    """Which of the `known` variant IDs a file, a table or a collection lists."""
+    if isinstance(data, str | os.PathLike):
+        return read_variant_list(data, known)
+    if isinstance(data, pd.DataFrame):
+        return listed_variants(data.reset_index(drop=data.index.dtype.kind == "i"), known)
+    return known.isin(_id_collection(data, "variants")).to_numpy()
+
+
+def index_samples(index: pd.Index, origin: str) -> Samples:
+    """From the levels that are named FID and IID, or else from the first one or two."""
+    ids = named_id_columns(index.names) or list(range(min(2, index.nlevels)))
+    return split_ids(index.to_frame(index=False), ids, origin)[0]
+
+
+def _id_collection(data: Iterable[object], unit: str) -> NDArray[np.object_]:
+    """A mask would be read as the IDs True and False, and so would remove nothing."""
+    cells = pd.Series(list(data), dtype=object)
+    if pd.api.types.infer_dtype(cells) == "boolean":
+        raise InputError(f"A list of {unit} holds IDs. To apply a mask, use select_{unit}(mask).")
+    return as_text(cells)
 
 
 def _split_frame(
@@ -140,9 +170,8 @@ def _split_frame(
     index = frame.index
     is_row_numbers = index.names == [None] and index.dtype.kind == "i"
     if not is_row_numbers:
-        ids = named_id_columns(index.names) or list(range(min(2, index.nlevels)))
         values = frame.loc[:, [str(name).upper().lstrip("#") != "FID" for name in frame.columns]]
-        return split_ids(index.to_frame(index=False), ids, origin)[0], values
+        return index_samples(index, origin), values
     if frame.shape[1] > 1 and (
         ids := matching_id_columns(frame, known, least=min(len(frame), len(known)) / 2 + 1)
     ):

@@ -15,7 +15,7 @@ from heritas.io.cells import MISSING, as_text, named_id_columns, plain_name
 from heritas.io.tables import read_table
 from heritas.samples import Samples
 
-UNKNOWN = MISSING | {"0", "*", "-", "-9", "?", "unknown", "Unknown", "UNKNOWN"}
+UNKNOWN = MISSING | {"0", "0.0", "*", "-", "-9", "-9.0", "?", "unknown", "Unknown", "UNKNOWN"}
 SIRE_NAMES = ("sire", "father", "pat", "dad", "sireid", "fatherid", "paternalid", "parent1")
 DAM_NAMES = ("dam", "mother", "mat", "mum", "mom", "damid", "motherid", "maternalid", "parent2")
 ANIMAL_NAMES = ("animal", "progeny", "offspring", "child", "ind", "indiv")
@@ -57,6 +57,9 @@ def read_pedigree(data: PedigreeLike) -> Pedigree:
     """
     origin = "the pedigree" if isinstance(data, pd.DataFrame) else os.fspath(data)
     families, children, *both = _columns(data, origin)
+    if not any(child.endswith(".0") for child in children):
+        # pandas writes 7.0 for the parent 7, once a column has an unknown one.
+        both = [[parent.removesuffix(".0") for parent in column] for column in both]
     has_families = len(set(zip(families, children, strict=True))) > len(set(children))
     parents_of: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for row, (family, child, *own) in enumerate(zip(families, children, *both, strict=True)):

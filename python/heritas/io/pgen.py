@@ -130,9 +130,10 @@ def _read_named(path: Path, wanted: list[str], required: list[str]) -> pd.DataFr
         layout = find_layout(stream, path, header=None)
         if layout.names is None:
             return None
-        if absent := [name for name in required if name not in layout.names]:
+        header = [name.lstrip("#").upper() for name in layout.names]
+        if absent := [name for name in required if name not in header]:
             raise InputError(f"The header of {path} has no column {absent[0]}.")
-        names = {place: name for place, name in enumerate(layout.names) if name in wanted}
+        names = {place: name for place, name in enumerate(header) if name in wanted}
         text = [place for place, name in names.items() if name not in ("POS", "CM")]
         ids = [place for place, name in names.items() if name in ("ID", "IID", "INFO")]
         rows = read_rows(stream, path, layout, text=text, ids=ids, columns=names)

@@ -1,6 +1,6 @@
 """PLINK 1 file sets: .bed, .bim and .fam."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +8,14 @@ import pandas as pd
 
 from heritas.arrays import Indices, PackedCalls, PathLike
 from heritas.errors import InputError
-from heritas.io.cells import as_numbers, as_text
+from heritas.io.cells import as_numbers
 from heritas.io.delimited import read_rows
 from heritas.io.files import open_table, reading
 from heritas.io.layout import find_layout
 from heritas.io.output import Destination, staged_outputs
 from heritas.io.rows import MappedRows, calls_of_samples, row_bytes
 from heritas.io.source import VARIANT_COLUMNS, Source, sex_codes
+from heritas.io.tables import split_ids
 from heritas.samples import Samples
 
 MAGIC = b"\x6c\x1b\x01"
@@ -104,14 +105,14 @@ def read_bim(path: Path) -> pd.DataFrame:
     return checked_variants(_read_columns(path, ".bim", VARIANT_COLUMNS), path)
 
 
-def samples_of(people: Mapping[str, pd.Series] | pd.DataFrame, path: Path) -> Samples:
-    fid = as_text(people["FID"]) if "FID" in people else None
-    samples = Samples(as_text(people["IID"]), fid, str(path))
+def samples_of(people: pd.DataFrame, path: Path) -> Samples:
+    ids = [list(people).index(name) for name in ("FID", "IID") if name in people]
+    samples, _ = split_ids(people, ids, str(path))
     samples.require_distinct()
     return samples
 
 
-def checked_variants(variants: pd.DataFrame, path: Path) -> pd.DataFrame:
+def checked_variants(variants: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     """With cm and position as numbers, which are 0 where they are missing."""
     for name, dtype in ("cm", np.float64), ("position", np.int64):
         if variants[name].dtype != dtype:

@@ -13,6 +13,7 @@ from heritas import _core
 from heritas.arrays import Float32s, Floats, Indices, PackedCalls, PathLike
 from heritas.counts import FilterCount
 from heritas.errors import InputError
+from heritas.io.cells import as_text
 from heritas.samples import Samples
 
 DOSAGE_OF_CODE = np.array([2, np.nan, 1, 0], dtype=np.float32)
@@ -80,4 +81,6 @@ def polyploid(path: PathLike, variant: str) -> InputError:
 
 def sex_codes(cells: pd.Series) -> NDArray[np.int8]:
     codes = {"1": MALE, "m": MALE, "male": MALE, "2": FEMALE, "f": FEMALE, "female": FEMALE}
-    return np.array([codes.get(str(cell).lower(), 0) for cell in cells], dtype=np.int8)
+    return np.array(
+        [codes.get(cell.lower().removesuffix(".0"), 0) for cell in as_text(cells)], np.int8
+    )

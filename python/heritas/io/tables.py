@@ -71,11 +71,22 @@ def read_sample_table(path: PathLike, known: Samples, stem: str) -> tuple[Sample
 
 
 def read_variant_list(path: PathLike, known: pd.Series) -> Mask:
-    """Which of the `known` variant IDs a file lists. Columns of other things are passed over."""
+    """Which of the `known` variant IDs a file lists."""
     with open_table(path) as stream:
         layout = find_layout(stream, path, header=False)
         frame = read_rows(stream, path, layout, ids=range(layout.width))
-    columns = [set(as_text(column)) - MISSING for _, column in frame.items()]
+    found = listed_variants(frame, known)
+    if not found.any() and _holds_regions(frame):
+        raise InputError(
+            f"{path} lists regions, not variant IDs. List the variants in them with: "
+            f"plink2 --extract range {path} --write-snplist"
+        )
+    return found
+
+
+def listed_variants(frame: pd.DataFrame, known: pd.Series) -> Mask:
+    """Which of the `known` variant IDs a table lists. Columns of other things are passed over."""
+    columns = [set(as_text(column)) - MISSING for _, column in frame.items()] or [set()]
     found = np.array([known.isin(cells) for cells in columns])
     matches = found.sum(axis=1)
     return np.asarray(found[2 * matches >= matches.max()].any(axis=0))
@@ -161,6 +172,13 @@ def _guess_id_columns(frame: pd.DataFrame) -> list[int]:
     fractional = any(NUMBER.fullmatch(cell) and re.search("[.,]", cell) for cell in leading)
     identifies_less = len(set(first)) == len(first) > 2 * len(set(second))
     return [0] if fractional or identifies_less else [0, 1]
+
+
+def _holds_regions(frame: pd.DataFrame) -> bool:
+    """Whether the last row is a chromosome, a start and an end, and perhaps a name."""
+    row = " ".join(frame.iloc[-1]) if len(frame) else ""
+    span = re.fullmatch(r"(?:chr)?(?:\d\d?|X) (\d+) (\d+)(?: \S+)?", row, re.IGNORECASE)
+    return span is not None and int(span[1]) < int(span[2])
 
 
 def _holds_ids(column: pd.Series) -> bool:

@@ -3,7 +3,6 @@
 from heritas import _core
 from heritas.arrays import Indices, Mask
 from heritas.genotypes import Genotypes
-from heritas.io.rows import row_bytes
 from heritas.ld.windows import pair_counts
 from heritas.memory import require_memory
 from heritas.runtime import Advance
@@ -25,7 +24,7 @@ def require_band_memory(genotypes: Genotypes, ends: Indices, results: float = 0)
     held = min(len(ends), widest + _block_size(genotypes))
     copies = 1.5 if genotypes.has_dosages else 4
     require_memory(
-        held * copies * _row_bytes(genotypes) + results,
+        held * copies * genotypes.variant_bytes + results,
         f"LD in windows of up to {widest:,} variants and {genotypes.shape[0]:,} samples",
         "Use a narrower window, or fewer samples (--keep): a few thousand are enough for LD.",
     )
@@ -43,12 +42,7 @@ def stream(band: _core.Band, genotypes: Genotypes, index: Indices, advance: Adva
         advance(len(block))
 
 
-def _row_bytes(genotypes: Genotypes) -> int:
-    samples = genotypes.shape[0]
-    return 4 * samples if genotypes.has_dosages else row_bytes(samples)
-
-
 def _block_size(genotypes: Genotypes) -> int:
     """A multiple of the core's strips, so that none is left part empty."""
-    fitting = BLOCK_BYTES // _row_bytes(genotypes) // 256 * 256
+    fitting = BLOCK_BYTES // genotypes.variant_bytes // 256 * 256
     return min(max(fitting, FEWEST_IN_BLOCK), MOST_IN_BLOCK)

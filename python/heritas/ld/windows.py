@@ -10,7 +10,7 @@ import pandas as pd
 
 from heritas.arrays import Floats, Indices, Mask
 from heritas.errors import InputError
-from heritas.genotypes.chromosomes import plain_label
+from heritas.genotypes.chromosomes import chromosome_codes
 
 USE_KB = "Use a window in kb (--ld-wind-kb, or window_kb=)."
 
@@ -56,9 +56,8 @@ def is_placed(variants: pd.DataFrame) -> Mask:
 
 
 def _chromosomes_and_placed(variants: pd.DataFrame) -> tuple[Indices, Mask]:
-    codes, labels = pd.factorize(variants["chromosome"])
-    is_chromosome = np.array([plain_label(label) != "0" for label in labels], bool)
-    return codes, is_chromosome[codes] & (variants["position"].to_numpy() > 0)
+    codes, labels = chromosome_codes(variants["chromosome"])
+    return codes, (labels != "0")[codes] & (variants["position"].to_numpy() > 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from heritas.arrays import Float32s, Floats, Indices
 from heritas.counts import FilterCount
 from heritas.errors import InputError
 from heritas.genotypes import Genotypes
-from heritas.genotypes.chromosomes import plain_label
+from heritas.genotypes.chromosomes import sex_with_one_copy
 from heritas.genotypes.filters import keep_variants
 from heritas.genotypes.view import BLOCK_BYTES
 from heritas.io.grm import packed_size
@@ -238,8 +238,7 @@ def _x_copies(view: Genotypes) -> Indices:
             f"An X-chromosome GRM needs every sample's sex, but that of {len(unknown):,} is "
             f"unknown, such as {unknown[0]}. Fill it in, or leave them out with --remove."
         )
-    is_z = plain_label(view.source.variants["chromosome"].iloc[view.variant_index[0]]) == "Z"
-    return np.where(view.sex == (2 if is_z else 1), 1, 2)
+    return np.where(view.sex == sex_with_one_copy(view.variants["chromosome"]), 1, 2)
 
 
 def _x_frequency(view: Genotypes) -> Floats:
