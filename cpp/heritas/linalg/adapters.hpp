@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "heritas/linalg/by_rows.hpp"
 #include "heritas/linalg/operator.hpp"
 
 namespace heritas {
@@ -18,8 +19,8 @@ class Rescaled final : public Operator {
   Index size() const override { return m_scale.size(); }
 
   Matrix multiply(ConstView<double> block) const override {
-    Matrix result = m_inner->multiply(m_scale.asDiagonal() * block);
-    result = m_scale.asDiagonal() * result + m_shift.asDiagonal() * block;
+    Matrix result = m_inner->multiply(by_rows(m_scale.asDiagonal() * block));
+    assign_by_rows(result, m_scale.asDiagonal() * result + m_shift.asDiagonal() * block);
     return result;
   }
 
@@ -37,10 +38,11 @@ class Restricted final : public Operator {
   Index size() const override { return std::ssize(m_rows); }
 
   Matrix multiply(ConstView<double> block) const override {
-    Matrix whole = Matrix::Zero(m_inner->size(), block.cols());
-    whole(m_rows, Eigen::all) = block;
+    const auto rows = Eigen::Map<const Eigen::ArrayX<std::int64_t>>(m_rows.data(), size());
+    Matrix whole = by_rows(Matrix::Zero(m_inner->size(), block.cols()));
+    assign_by_rows(whole(rows, Eigen::all), block);
     whole = m_inner->multiply(whole);
-    return whole(m_rows, Eigen::all);
+    return by_rows(whole(rows, Eigen::all));
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "heritas/linalg/by_rows.hpp"
 #include "heritas/parallel.hpp"
 
 // LAPACK is column-major, so a row-major lower triangle is its upper one.
@@ -122,8 +123,8 @@ Matrix product(ConstView<double> a, Op op_a, ConstView<double> b, Op op_b) {
   const Index depth = op_a == Op::plain ? a.cols() : a.rows();
   const Index columns = op_b == Op::plain ? b.cols() : b.rows();
   const Index longest = std::max({rows, depth, columns, Index{1}});
-  const Index grain = std::max<Index>(256, (8 << 20) / (1 + rows * depth * columns / longest));
-  Matrix result = Matrix::Zero(rows, columns);
+  const Index grain = std::max<Index>(256, (2 << 20) / (1 + rows * depth * columns / longest));
+  Matrix result = by_rows(Matrix::Zero(rows, columns));
   if (longest == rows) {
     parallel_ranges(rows, grain, [&](Index begin, Index end) {
       Blas<double>::gemm(1, rows_of(a, op_a, begin, end), op_a, b, op_b, 1,

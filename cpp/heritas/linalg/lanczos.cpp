@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "heritas/linalg/by_rows.hpp"
 #include "heritas/parallel.hpp"
 
 namespace heritas {
@@ -37,7 +38,7 @@ void Lanczos::extend(Matrix image) {
   m_projection.bottomLeftCorner(width, before) = m_coupling;
   m_projection.topRightCorner(before, width) = m_coupling.transpose();
   m_projection.bottomRightCorner(width, width) = (own + own.transpose()) / 2;
-  m_basis.emplace_back(m_frontier.cast<float>());
+  m_basis.emplace_back(by_rows(m_frontier.cast<float>()));
   m_magnitude = std::max(m_magnitude, image.norm());
 
   m_frontier = std::move(image);

@@ -7,13 +7,14 @@
 
 #include "heritas/genotypes/product/limbs.hpp"
 #include "heritas/genotypes/product/sparse_rows.hpp"
+#include "heritas/linalg/by_rows.hpp"
 
 namespace heritas {
 
 // V (samples x vectors) in the forms that blocks multiply by, made once for all of them.
 struct SampleVectors {
   SampleVectors(ConstView<double> block, int limb_count)
-      : limbs(block, limb_count), floats(block), totals(block.colwise().sum()) {}
+      : limbs(block, limb_count), floats(block), totals(column_sums(block)) {}
 
   Limbs limbs;
   PaddedFloats floats;

@@ -15,7 +15,7 @@ using simd::Panel;
 constexpr Index tile_side = 4 * Panel::max_steps;
 constexpr Index tile_row_bytes = tile_side / 4;
 constexpr Index panel_bytes = Panel::max_steps * Panel::width;
-constexpr Index strips_in_task = 32;
+constexpr Index fewest_strips_in_task = 4, most_strips_in_task = 32;
 
 // Transposes each 4 x 4 square of Bits-wide fields that lies across four vectors.
 template <int Bits, typename Words>
@@ -148,6 +148,10 @@ DenseRows::DenseRows(const Calls& calls, const std::vector<Row>& chosen)
 
 Matrix DenseRows::times(const Limbs& by_sample) const {
   const Index vectors = by_sample.vectors(), sums_in_panel = by_sample.columns() * Panel::width;
+  const Index strips_in_task = thread_count() == 1
+                                   ? most_strips_in_task
+                                   : std::clamp(strips() * bands() / (6 * thread_count()),
+                                                fewest_strips_in_task, most_strips_in_task);
   const Index shares = ceil_div(strips(), strips_in_task);
   Matrix result(rows(), vectors);
   std::vector<Index> finished(bands());

@@ -12,7 +12,7 @@ namespace {
 
 using simd::Panel;
 
-constexpr Index task_rows = 4096;
+constexpr Index task_rows = 1024;
 
 Eigen::RowVectorXd largest_entries(ConstView<double> block) {
   Matrix largest = Matrix::Zero(ceil_div(block.rows(), task_rows) + 1, block.cols());

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "heritas/linalg/by_rows.hpp"
+
 namespace heritas {
 
 GenotypeMatrix::GenotypeMatrix(Index samples, std::vector<Index> edges, Supplier supplier,
@@ -28,7 +30,7 @@ void GenotypeMatrix::for_each_block(
 
 Matrix GenotypeMatrix::multiply(ConstView<double> by_sample) const {
   const SampleVectors vectors(by_sample, m_limbs);
-  Matrix result = Matrix::Zero(m_samples, by_sample.cols());
+  Matrix result = by_rows(Matrix::Zero(m_samples, by_sample.cols()));
   for_each_block([&](const GenotypeBlock& block, Index) {
     block.add_times(block.transposed_times(vectors), m_limbs, result);
   });

@@ -81,7 +81,7 @@ Index list_entries(const Calls& calls, std::span<const SparseRows::Row> rows, In
 
 PaddedFloats::PaddedFloats(ConstView<double> block)
     : m_rows(block.rows()), m_vectors(block.cols()), m_values(m_rows * stride()) {
-  parallel_ranges(m_rows, 8192, [&](Index begin, Index end) {
+  parallel_ranges(m_rows, 2048, [&](Index begin, Index end) {
     auto target = MatrixOf<float>::Map(&m_values[begin * stride()], end - begin, stride());
     target.setZero();
     target.leftCols(m_vectors) = block.middleRows(begin, end - begin).cast<float>();
@@ -118,16 +118,13 @@ void SparseRows::multiply_tile(const Band& band, Index strip, const float* sourc
   const float* values = band.values.data();
   simd::vectorised([=](auto bytes) {
     using Floats = simd::Vector<float, bytes>;
-    for (Index line = 0; line < stride; line += 16) {
-      for (const std::uint16_t* entry = first; entry < last; ++entry) {
-        const Index row = *entry >> 10, sample = *entry & 255;
-        const float value = values[*entry >> 8];
-        const float* from = source + (ToRows ? sample : row) * stride + line;
-        float* to = target + (ToRows ? row : sample) * stride + line;
-        for (int part = 0; part < 16; part += bytes / 4)
-          simd::store(to + part,
-                      simd::load<Floats>(to + part) + value * simd::load<Floats>(from + part));
-      }
+    for (const std::uint16_t* entry = first; entry < last; ++entry) {
+      const Index row = *entry >> 10, sample = *entry & 255;
+      const float value = values[*entry >> 8];
+      const float* from = source + (ToRows ? sample : row) * stride;
+      float* to = target + (ToRows ? row : sample) * stride;
+      for (Index at = 0; at < stride; at += bytes / 4)
+        simd::store(to + at, simd::load<Floats>(to + at) + value * simd::load<Floats>(from + at));
     }
   });
 }
@@ -139,9 +136,17 @@ Matrix SparseRows::times(const PaddedFloats& by_sample) const {
     Sums sums(result.middleRows(begin, end - begin), by_sample.stride());
     for (Index sample = 0; sample < m_samples; sample += strip_samples) {
       if (sample > 0 && sample % float_run == 0) sums.flush();
-      for (Index row = begin; row < end; row += band_rows)
-        multiply_tile<true>(m_bands[row / band_rows], sample / strip_samples, by_sample.row(sample),
-                            by_sample.stride(), sums.row(row - begin));
+      for (Index row = begin; row < end; row += band_rows) {
+        // Entries jump about in a strip, so each band fetches its share of the next one.
+        const Index share = strip_samples * by_sample.stride() / (task_side / band_rows);
+        const float* ahead =
+            by_sample.row(sample + strip_samples) + (row - begin) / band_rows * share;
+        for (Index at = 0; at < share; at += 16) __builtin_prefetch(ahead + at, 0, 2);
+        const Band& band = m_bands[row / band_rows];
+        __builtin_prefetch(band.entries.data() + band.starts[sample / strip_samples] + 96);
+        multiply_tile<true>(band, sample / strip_samples, by_sample.row(sample), by_sample.stride(),
+                            sums.row(row - begin));
+      }
     }
     sums.flush();
   });

@@ -1,6 +1,7 @@
 #include "heritas/reml/stochastic/mixture.hpp"
 
 #include "heritas/linalg/blas.hpp"
+#include "heritas/linalg/by_rows.hpp"
 #include "heritas/parallel.hpp"
 #include "heritas/simd/isa.hpp"
 
@@ -8,7 +9,7 @@ namespace heritas {
 namespace {
 
 Matrix times_in_float(const PackedSymmetric& matrix, ConstView<double> block) {
-  return matrix.multiply_float(block.cast<float>()).cast<double>();
+  return by_rows(matrix.multiply_float(by_rows(block.cast<float>())).cast<double>());
 }
 
 }  // namespace
@@ -36,9 +37,10 @@ Matrix Mixture::times_fixed(const Vector& weights) const {
   return sum;
 }
 
-Matrix Mixture::project(Matrix block) const {
-  block -= product(m_fixed, Op::plain, product(m_fixed, Op::transposed, block));
-  return block;
+Matrix Mixture::project(ConstView<double> block) const {
+  Matrix result = product(m_fixed, Op::plain, product(m_fixed, Op::transposed, block));
+  assign_by_rows(result, block - result);
+  return result;
 }
 
 Matrix Mixture::times(Index component, ConstView<double> block) const {
@@ -49,7 +51,7 @@ Matrix Mixture::times(Index component, ConstView<double> block) const {
 std::vector<MatrixOf<float>> Mixture::times_each(ConstView<double> block) const {
   std::vector<MatrixOf<float>> images;
   for (Index k = 0; k < components(); ++k)
-    images.emplace_back(project(times(k, block)).cast<float>());
+    images.emplace_back(by_rows(project(times(k, block)).cast<float>()));
   m_on_pass();
   return images;
 }
@@ -60,14 +62,14 @@ Matrix Mixture::times_sums(ConstView<double> block, const Matrix& weights) {
   if (is_stored() && components() > 1 && (weights.colwise() - weights.col(0)).isZero(0)) {
     image = times_in_float(stored_sum(weights.col(0)), inside);
   } else {
-    image = times(0, inside) * weights.row(0).asDiagonal();
+    image = times(0, inside);
+    assign_by_rows(image, image * weights.row(0).asDiagonal());
     for (Index k = 1; k < components(); ++k)
-      image += times(k, inside) * weights.row(k).asDiagonal();
+      assign_by_rows(image, image + times(k, inside) * weights.row(k).asDiagonal());
   }
   m_on_pass();
   const Vector means = weights.transpose() * m_traces / contrasts();
-  image = project(std::move(image));
-  image += (block - inside) * means.asDiagonal();
+  assign_by_rows(image, project(image) + (block - inside) * means.asDiagonal());
   return image;
 }
 

@@ -30,7 +30,7 @@ class Mixture {
   Matrix times_fixed(const Vector& weights) const;
 
   // C B
-  Matrix project(Matrix block) const;
+  Matrix project(ConstView<double> block) const;
   // C K_k B for every k, in float32 since there may be many
   std::vector<MatrixOf<float>> times_each(ConstView<double> block) const;
   // Column j is multiplied by A_j = C (sum_k weights[k][j] K_k) C. Rounding lets a little of Q into

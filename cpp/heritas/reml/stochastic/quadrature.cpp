@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "heritas/linalg/by_rows.hpp"
+
 namespace heritas {
 namespace {
 
@@ -34,7 +36,7 @@ void Quadrature::converge(Mixture& mixture, std::span<Quadrature* const> runs,
     Index first = 0;
     for (const Index index : active) {
       const Matrix& frontier = runs[index]->m_run->frontier();
-      block.middleCols(first, frontier.cols()) = frontier;
+      assign_by_rows(block.middleCols(first, frontier.cols()), frontier);
       weights.middleCols(first, frontier.cols()).colwise() = runs[index]->m_component_weights;
       first += frontier.cols();
     }
@@ -42,7 +44,7 @@ void Quadrature::converge(Mixture& mixture, std::span<Quadrature* const> runs,
     first = 0;
     for (const Index index : active) {
       const Index columns = runs[index]->m_run->frontier().cols();
-      runs[index]->m_run->extend(block.middleCols(first, columns));
+      runs[index]->m_run->extend(by_rows(block.middleCols(first, columns)));
       first += columns;
     }
   }
