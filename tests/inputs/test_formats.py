@@ -290,3 +290,16 @@ def test_sample_and_variant_files_saved_by_other_tools(cohort, tmp_path):
     (tmp_path / "hard.psam").write_text('"#FID"\t"iid"\t"Sex"\n' + people)
     view = open_genotypes(tmp_path / "hard").filter(extract=["v1"])
     assert (view.shape, view.samples.labels()[0], set(view.sex)) == ((61, 1), "f s0", {2})
+
+
+@pytest.mark.parametrize(
+    "header", ["#FID IID PAT MAT SEX PHENO1", "V1 V2 V3 V4 V5 V6", "0 1 2 3 4 5"]
+)
+def test_a_header_in_a_fam_is_not_a_sample(cohort, tmp_path, header):
+    """With 61 samples, the .bed has the right size for 62."""
+    for suffix in "bed", "bim":
+        shutil.copy(cohort.folder / f"hard.{suffix}", tmp_path)
+    people = (cohort.folder / "hard.fam").read_text().replace("\t", " ")
+    (tmp_path / "hard.fam").write_text(f"{header}\n{people}")
+    view = open_genotypes(tmp_path / "hard")
+    assert view.samples.iid.tolist() == [f"s{number}" for number in range(61)]

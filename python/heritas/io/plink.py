@@ -8,7 +8,7 @@ import pandas as pd
 
 from heritas.arrays import Indices, PackedCalls, PathLike
 from heritas.errors import InputError
-from heritas.io.cells import as_numbers
+from heritas.io.cells import as_numbers, plain_name
 from heritas.io.delimited import read_rows
 from heritas.io.files import open_table, reading
 from heritas.io.layout import find_layout
@@ -98,7 +98,12 @@ def read_id_file(path: Path) -> Samples:
 
 
 def read_fam(path: Path) -> pd.DataFrame:
-    return _read_columns(path, ".fam", FAM_COLUMNS)
+    """A header must not pass for a sample: the .bed often has room for one, and all would shift."""
+    people = _read_columns(path, ".fam", FAM_COLUMNS)
+    first = [plain_name(cell) for cell in people.iloc[0]]
+    is_named = first[1] == "iid" or first[4] in ("sex", "gender")
+    is_numbered = first[4] in ("v5", "x5") or first == [*"01234"]  # As by R, readr and pandas.
+    return people.iloc[1:] if (is_named or is_numbered) and len(people) > 1 else people
 
 
 def read_bim(path: Path) -> pd.DataFrame:
