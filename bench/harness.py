@@ -39,7 +39,7 @@ class Timing:
 
 
 def is_installed(command: str) -> bool:
-    return shutil.which(shlex.split(command)[0]) is not None
+    return shutil.which(command.removeprefix("sh -c '").split()[0]) is not None
 
 
 def run(command: str, threads: int, limit: float) -> Timing:

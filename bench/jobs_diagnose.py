@@ -1,6 +1,5 @@
 """The default diagnosis, and the resampling experiment of Kumar et al. (2016)."""
 
-import shutil
 from pathlib import Path
 
 import heritas
@@ -13,7 +12,7 @@ SUBSETS = 500
 def grm_and_fit(prefix: Path, options: str = "") -> dict[str, str]:
     build = f"{GCTA} --bfile {prefix} {options} --make-grm"
     fit = f"{GCTA} --grm {{out}} --reml --pheno {prefix}.phen"
-    return {"GCTA, a GRM and a fit": f"sh -c '{build} && {fit}'"} if shutil.which("gcta64") else {}
+    return {"GCTA, a GRM and a fit": f"sh -c '{build} && {fit}'"}
 
 
 def diagnose(folder: Path) -> Job:

@@ -20,6 +20,7 @@ import jobs_reml
 import jobs_scale
 import jobs_shapes
 import jobs_sumstats
+import jobs_tools
 from harness import Job, best_of, is_installed
 
 JOBS: dict[str, Callable[[Path], Job]] = {
@@ -31,6 +32,7 @@ JOBS: dict[str, Callable[[Path], Job]] = {
     **jobs_gmatrix.JOBS,
     **jobs_sumstats.JOBS,
     **jobs_ld.JOBS,
+    **jobs_tools.JOBS,
     **jobs_inputs.JOBS,
     **jobs_shapes.JOBS,
 }

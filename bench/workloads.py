@@ -7,7 +7,6 @@ import pandas as pd
 
 import heritas
 from heritas.io.plink import write_plink_files
-from heritas.relatedness import VariantModel, component_grms
 from heritas.simulation import simulate_genotypes, simulate_traits
 
 TRAITS = 100
@@ -77,8 +76,7 @@ def several_grms(prefix: Path, count: int) -> Path:
         genotypes = heritas.open_genotypes(prefix)
         stretch = np.arange(genotypes.shape[1]) * count // genotypes.shape[1]
         parts = [f"{prefix}_{count}_{number}" for number in range(count)]
-        grms = component_grms(genotypes, VariantModel.from_labels(stretch))
-        for grm, part in zip(grms, parts, strict=True):
-            grm.write(part)
+        for number, part in enumerate(parts):
+            heritas.grm(genotypes.select_variants(stretch == number)).write(part)
         listing.write_text("\n".join(parts) + "\n")
     return listing

@@ -4,7 +4,7 @@ import pytest
 
 import heritas
 from heritas import InputError
-from heritas.io.output import write_tsv
+from heritas.io.tsv import write_tsv
 from heritas.memory import using_memory
 from heritas.relatedness import VariantModel, component_grms
 from heritas.relatedness.operator import GrmOperator, standardised_components

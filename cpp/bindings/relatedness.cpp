@@ -57,15 +57,15 @@ void bind_relatedness(py::module_& module) {
     return without_gil([&] { return matrix.multiply(block); });
   });
 
-  module.def("update_packed", [](const std::optional<Array<float>>& values, const Matrix& left,
+  module.def("update_packed", [](const Array<float>& values, const Matrix& left,
                                  const Matrix& right, const Vector& factors) {
     const Index size = factors.size();
     require(left.rows() == size && right.rows() == size && left.cols() == right.cols() &&
-                (!values || values->size() == packed_size(size)),
+                values.size() == packed_size(size),
             "the matrix, the update and the factors must agree in size");
     Array<float> result(packed_size(size));
     without_gil([&, out = result.mutable_data()] {
-      update_packed(values ? values->data() : nullptr, left, right, factors, out);
+      update_packed(values.data(), left, right, factors, out);
     });
     return result;
   });

@@ -37,7 +37,9 @@ void bind_text(py::module_& module) {
   py::enum_<Notation>(module, "Notation")
       .value("whole", Notation::whole)
       .value("significant", Notation::significant)
-      .value("power_of_ten", Notation::power_of_ten);
+      .value("power_of_ten", Notation::power_of_ten)
+      .value("nine_digits", Notation::nine_digits)
+      .value("exact", Notation::exact);
 
   using Numbers = std::pair<Array<double>, Notation>;
   module.def("format_rows", [](const std::vector<std::variant<std::string_view, Numbers>>& given,

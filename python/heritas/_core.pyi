@@ -47,7 +47,7 @@ class GrmAccumulator:
 
 def packed_multiply(values: Float32s, block: Floats, /) -> Floats: ...
 def update_packed(
-    values: Float32s | None, left: Floats, right: Floats, factors: Floats, /
+    values: Float32s, left: Floats, right: Floats, factors: Floats, /
 ) -> Float32s: ...
 def off_diagonal_products(matrices: tuple[Float32s, ...], /) -> Floats: ...
 def off_diagonal_histogram(values: Float32s, bins: int, /) -> tuple[list[int], float, float]: ...
@@ -334,6 +334,8 @@ class Notation(Enum):
     whole = 0
     significant = 1
     power_of_ten = 2
+    nine_digits = 3
+    exact = 4
 
 class TextLayout:
     def __init__(self, delimiter: str, decimal: str, width: int, missing: list[str], /) -> None: ...

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from heritas import InputError, memory
-from heritas.io.output import staged_outputs, write_tsv
+from heritas.io.output import staged_outputs
+from heritas.io.tsv import write_tsv
 
 
 def contents(folder):

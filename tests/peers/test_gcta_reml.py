@@ -1,5 +1,6 @@
 """REML against GCTA 1.94.1's .hsq files, on GRMs that Heritas builds itself."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import heritas
 from heritas.relatedness import threshold_grm
 from heritas.report.hsq import hsq_text
+from twins import relatedness
 from twins import reml as twin
 
 
@@ -16,7 +18,10 @@ from twins import reml as twin
 def grm_of(reference, name):
     stem, _, part = name.partition("_")
     if part == "bK":
-        return threshold_grm(grm_of(reference, stem), 0.05)
+        # One pair of mice lies 1.4e-8 below the cutoff, so rounding must not choose its side.
+        calls = heritas.open_genotypes(reference / "genotypes" / stem).autosomes().dosages()
+        exact = relatedness.lower(relatedness.grm(calls.T.astype(float))[0]).astype(np.float32)
+        return threshold_grm(replace(grm_of(reference, stem), values=exact), 0.05)
     filters = {"": {}, "lo": {"max_maf": 0.2}, "hi": {"maf": 0.2}}.get(part, {"chromosomes": part})
     return heritas.grm(heritas.open_genotypes(reference / "genotypes" / stem).filter(**filters))
 

@@ -1,7 +1,7 @@
 import pytest
 
-from heritas.io.output import write_tsv
 from heritas.io.plink import write_plink_files
+from heritas.io.tsv import write_tsv
 from heritas.simulation import simulate_genotypes, simulate_traits
 
 

@@ -1,7 +1,7 @@
 #include "heritas/genotypes/quality.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <mutex>
 
 #include "heritas/parallel.hpp"
 #include "heritas/simd/isa.hpp"
@@ -62,16 +62,31 @@ void sum_dosages(const float* dosages, Index variants, Index samples, double* su
   });
 }
 
+// A task counts in bytes, over as many variants as they can hold.
 void count_missing_by_sample(const Calls& calls, std::int32_t* missing) {
+  constexpr Index piece = 2048, in_a_byte = 255;
   std::fill_n(missing, calls.samples, 0);
-  // Each task owns some columns, so none shares a counter.
-  const Index words_per_task = std::max<Index>(8, ceil_div(calls.words(), thread_count()));
-  parallel_ranges(calls.words(), words_per_task, [&](Index begin, Index end) {
-    for (Index variant = 0; variant < calls.variants; ++variant)
-      for (Index index = begin; index < end; ++index)
-        for (auto places = places_of(missing_call, calls.word(variant, index)); places != 0;
-             places &= places - 1)
-          ++missing[32 * index + __builtin_ctzll(places) / 2];
+  std::mutex mutex;
+  const Index bytes = row_bytes(calls.samples), pieces = ceil_div(bytes, piece);
+  parallel_for(pieces * ceil_div(calls.variants, in_a_byte), [&](Index task, int) {
+    const Index first = task / pieces * in_a_byte, start = task % pieces * piece;
+    const Index last = std::min(first + in_a_byte, calls.variants);
+    const Index length = std::min(piece, bytes - start);
+    simd::vectorised([&, length](auto) {
+      std::uint8_t counts[4][piece] = {};
+      for (Index variant = first; variant < last; ++variant) {
+        const std::uint8_t* row = calls.row(variant) + start;
+        for (Index byte = 0; byte < length; ++byte) {
+          const std::uint8_t flags = row[byte] & ~(row[byte] >> 1);
+#pragma GCC unroll 4
+          for (int place = 0; place < 4; ++place) counts[place][byte] += flags >> 2 * place & 1;
+        }
+      }
+      const Index samples = std::min(4 * length, calls.samples - 4 * start);
+      const std::lock_guard lock(mutex);
+      for (Index sample = 0; sample < samples; ++sample)
+        missing[4 * start + sample] += counts[sample % 4][sample / 4];
+    });
   });
 }
 

@@ -18,7 +18,7 @@ void update_packed(const float* matrix, const Matrix& left, const Matrix& right,
         const double* added = &update(row - begin, 0);
         const Index start = packed_size(row);
         for (Index column = 0; column <= row; ++column) {
-          const double value = added[column] + (matrix ? matrix[start + column] : 0);
+          const double value = added[column] + matrix[start + column];
           out[start + column] = static_cast<float>(value * scales[row] * scales[column]);
         }
       }

@@ -5,7 +5,7 @@
 
 namespace heritas {
 
-// out = D (A + left right') D, packed, with D = diag(factors). A null `matrix` is 0.
+// out = D (A + left right') D, packed, with D = diag(factors).
 void update_packed(const float* matrix, const Matrix& left, const Matrix& right,
                    const Vector& factors, float* out);
 

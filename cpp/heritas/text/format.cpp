@@ -39,10 +39,22 @@ char* write_digits(double mantissa, Index exponent, char* out) {
   return std::to_chars(out, out + 20, std::abs(exponent)).ptr;
 }
 
+char* write_exact(double value, char* out) {
+  const double size = std::abs(value);
+  const bool is_plain = size == 0 || (1e-4 <= size && size < 1e16);
+  out = std::to_chars(out, out + widest_number, value,
+                      is_plain ? std::chars_format::fixed : std::chars_format::scientific)
+            .ptr;
+  return is_plain && value == std::floor(value) ? std::copy_n(".0", 2, out) : out;
+}
+
 char* write_number(double value, Notation notation, char* out) {
   const double size = std::abs(value);
-  if (!(size < (notation == Notation::significant ? HUGE_VAL : 1e18)))
-    return std::copy_n("NA", 2, out);
+  if (notation == Notation::exact && !std::isnan(value)) return write_exact(value, out);
+  const bool is_bounded = notation == Notation::whole || notation == Notation::power_of_ten;
+  if (!(size < (is_bounded ? 1e18 : HUGE_VAL))) return std::copy_n("NA", 2, out);
+  if (notation == Notation::nine_digits)
+    return std::to_chars(out, out + widest_number, value, std::chars_format::general, 9).ptr;
   if (notation == Notation::whole)
     return std::to_chars(out, out + widest_number, static_cast<std::int64_t>(value)).ptr;
   if (notation == Notation::power_of_ten) {

@@ -13,9 +13,12 @@ enum class Notation {
   whole,
   significant,   // six digits, as by printf's %g
   power_of_ten,  // likewise, of 10 to the value, however small that is
+  nine_digits,   // as by %.9g
+  exact,         // the fewest digits that read back as the value, as by Python's repr()
 };
 
-// Either text, with a line for each row, or values. Those that are not finite are written as NA.
+// Either text, with a line for each row, or values. NaN is written as NA, and so is
+// infinity unless the notation is exact.
 struct OutputColumn {
   std::string_view lines;
   const double* values = nullptr;

@@ -46,7 +46,7 @@ def compare(
     import heritas
     from heritas.cli.terminal import counts_text
     from heritas.io.checkpoints import unfinished_work
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
     from heritas.report.comparison import comparison_page
 
     with unfinished_work(Path(f"{run.out.prefix}.compare.unfinished")) as folder:

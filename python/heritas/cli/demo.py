@@ -10,8 +10,8 @@ SAMPLES, VARIANTS, TRUE_H2 = 4000, 30_000, 0.5
 def demo(run: Run) -> None:
     """Simulate a small cohort, and run the recommended analysis on it."""
     import heritas
-    from heritas.io.output import write_tsv
     from heritas.io.plink import write_plink_files
+    from heritas.io.tsv import write_tsv
     from heritas.simulation import simulate_genotypes, simulate_traits
 
     with sparing_real_data(run, [""]):

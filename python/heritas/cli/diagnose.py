@@ -46,7 +46,7 @@ def diagnose(
     """Test whether a trait's heritability is biased by structure, batches or relatives."""
     import heritas
     from heritas.cli.terminal import counts_text
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
     from heritas.report.diagnosis import diagnosis_page
 
     result = heritas.diagnose(

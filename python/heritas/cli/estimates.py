@@ -16,7 +16,7 @@ WriteSamples = Annotated[bool, option("Write the samples used for each trait.", 
 
 def report_estimates(run: Run, result: "Heritability", write_samples: bool = False) -> None:
     from heritas.cli.terminal import counts_text
-    from heritas.io.output import write_sample_lists, write_tsv
+    from heritas.io.tsv import write_sample_lists, write_tsv
 
     name = run.record["command"]
     write_tsv(result.to_frame(), run.out.path(f".{name}.tsv"))

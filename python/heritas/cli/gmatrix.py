@@ -89,7 +89,7 @@ def gmatrix(
     """Estimate the genetic covariances of several traits, and how many dimensions are real."""
     import heritas
     from heritas.cli.terminal import counts_text
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
     from heritas.multivariate import tables
     from heritas.report.gmatrix import gmatrix_page
 

@@ -104,7 +104,7 @@ def ldsc(
 ) -> None:
     """Estimate heritability and genetic correlations from summary statistics."""
     import heritas
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
 
     if fit.no_intercept and (fit.intercept_h2, fit.intercept_gencov) != (None, None):
         raise InputError("Give --no-intercept or the intercepts' values, not both.")

@@ -44,7 +44,7 @@ def ldscore(
     """LD scores in ldsc's layout. The window is 1,000 kb unless one is given."""
     from heritas import ld
     from heritas.cli.terminal import counts_text
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
 
     if region_kb is not None:
         ld.Window(region_kb, "kb")  # A bad size is refused before the work.

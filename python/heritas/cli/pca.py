@@ -30,7 +30,7 @@ def pca(
     import heritas
     from heritas.ancestry.components import DEFAULT_PCS
     from heritas.cli.terminal import counts_text
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
 
     source = stored.open(genotypes)
     if isinstance(source, list) and (loadings or project):

@@ -41,7 +41,7 @@ def reml(
     import pandas as pd
 
     import heritas
-    from heritas.io.output import write_tsv
+    from heritas.io.tsv import write_tsv
     from heritas.report.hsq import hsq_text
 
     result = heritas.reml(

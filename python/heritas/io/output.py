@@ -12,11 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from heritas.arrays import PathLike
 from heritas.errors import InputError
-from heritas.samples import Samples
 
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -104,28 +102,6 @@ def staged_outputs(prefix: Destination) -> Iterator[StagedOutputs]:
             ) from error
 
 
-def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
-    """A table with a header and NA for missing, whose text no spreadsheet runs as a formula."""
-    safe = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, frame.iloc[:, position].map(as_inert_text).array)
-    header = [str(as_inert_text(name)) for name in frame.columns]
-    safe.to_csv(path, sep="\t", header=header, index=False, na_rep="NA", lineterminator="\n")
-
-
-def write_sample_lists(used: Mapping[tuple[str, str], Samples], path: Path) -> None:
-    """FID and IID, as --keep reads them; then trait and method, if those differ in samples."""
-    first, *others = used.values()
-    table = first.to_frame()
-    if not all(np.array_equal(first.labels(), other.labels()) for other in others):
-        table = pd.concat(
-            samples.to_frame().assign(trait=str(as_inert_text(trait)), method=method)
-            for (trait, method), samples in used.items()
-        )
-    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
-
-
 def write_json(record: Mapping[str, Any], path: Path) -> None:
     """Standard JSON, in which a number that is not finite is null."""
     path.write_text(json.dumps(_as_plain(record), indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -141,10 +117,3 @@ def _as_plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_as_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_inert_text(cell: object) -> object:
-    if isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r":
-        is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()
-        return cell if is_number else f"'{cell}"
-    return cell

@@ -11,7 +11,7 @@ import pandas as pd
 from heritas import _core
 from heritas._core import Notation
 from heritas.arrays import Floats
-from heritas.io.output import as_inert_text
+from heritas.io.tsv import as_inert_text
 from heritas.runtime import in_parallel
 
 ROWS_AT_ONCE = 1 << 13

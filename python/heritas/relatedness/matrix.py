@@ -155,8 +155,9 @@ def read_grm(data: GrmLike, *, name: str | None = None) -> Grm:
         grm = Grm(values, samples, counts, name or Path(grm_prefix(data)).name)
     else:
         grm = _from_square(data, name or "G")
-    for start in range(0, len(grm.values), 1 << 18):
-        if not (is_finite := np.isfinite(grm.values[start : start + (1 << 18)])).all():
+    for row in np.flatnonzero(~np.isfinite(grm @ np.ones(len(grm)))).tolist():
+        start = packed_size(row)
+        if not (is_finite := np.isfinite(grm.values[start : start + row + 1])).all():
             pair = pair_at(grm.samples, start + int(is_finite.argmin()))
             raise InputError(f"In the GRM {grm.name}, the entry of {pair} is not a finite number.")
     return grm

@@ -16,8 +16,10 @@ from heritas.io.grm import packed_size
 from heritas.relatedness.matrix import Grm, GrmLike, read_grm
 from heritas.relatedness.operator import GrmOperator
 from heritas.relatedness.relatives import RelatedPairs
-from heritas.runtime import using_threads
+from heritas.runtime import in_parallel, using_threads
 from heritas.samples import Samples
+
+MERGED_AT_ONCE = 1 << 16
 
 
 def on_shared_samples(grms: Sequence[Grm]) -> list[Grm]:
@@ -41,17 +43,20 @@ def merge_grms(grms: Sequence[GrmLike], *, name: str = "G") -> Grm:
     given = [read_grm(grm) for grm in grms]
     parts = on_shared_samples(given)
     values, counts = np.empty((2, len(parts[0].values)), np.float32)
-    for start in range(0, len(values), 1 << 18):
-        run = slice(start, start + (1 << 18))
+
+    def merge(start: int) -> None:
+        run = slice(start, start + MERGED_AT_ONCE)
         total, count = np.zeros((2, len(values[run])))
         for part in parts:
-            if part.variant_counts is None or not (part.variant_counts[run] >= 0).all():
+            if part.variant_counts is None or not part.variant_counts[run].min() >= 0:
                 raise InputError(
                     f"To be merged, {part.name} needs the counts of variants in its .grm.N.bin."
                 )
-            total += part.values[run].astype(np.float64) * part.variant_counts[run]
+            total += np.multiply(part.values[run], part.variant_counts[run], dtype=np.float64)
             count += part.variant_counts[run]
         values[run], counts[run] = total / np.maximum(count, 1), count
+
+    in_parallel(merge, range(0, len(values), MERGED_AT_ONCE))
     _refuse_repeats(parts)
     notes = _compare_codings(given)
     return Grm(values, parts[0].samples, counts, name, parts[0].counts, notes, parts[0].role)

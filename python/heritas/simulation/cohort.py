@@ -11,8 +11,9 @@ from heritas.arrays import Floats
 from heritas.errors import InputError, listed
 from heritas.genotypes import Genotypes, GenotypesLike, open_genotypes
 from heritas.io.frames import TableLike
-from heritas.io.output import Destination, staged_outputs, write_tsv
+from heritas.io.output import Destination, staged_outputs
 from heritas.io.plink import write_plink_files
+from heritas.io.tsv import write_tsv, write_verbatim
 from heritas.runtime import checked_seed, using_threads
 from heritas.simulation.architecture import Architecture
 from heritas.simulation.genotypes import simulate_genotypes
@@ -82,9 +83,7 @@ class Simulation:
                 quality = self.imputed.variants[["id"]].assign(r2=self.imputation_r2)
                 write_tsv(quality, out.path(".imputed.tsv"))
             # IDs must stay as the genotypes spell them, which `write_tsv` does not promise.
-            self.phenotypes.to_csv(
-                out.path(".phen"), sep="\t", index=False, na_rep="NA", float_format="%.9g"
-            )
+            write_verbatim(self.phenotypes, out.path(".phen"), nine_digits=True)
             write_tsv(self.truth, out.path(".truth.tsv"))
             write_tsv(self.effects, out.path(".effects.tsv"))
 

@@ -1,6 +1,7 @@
 """Additive traits on given genotypes."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,13 @@ from heritas.errors import InputError
 from heritas.genotypes import Genotypes
 from heritas.genotypes.filters import require_between
 from heritas.io.frames import TableLike
-from heritas.runtime import checked_seed
+from heritas.runtime import checked_seed, in_parallel
 from heritas.simulation.architecture import Architecture
 from heritas.simulation.designs import covariance_root
 from heritas.simulation.groups import Groups
+
+SHARES = 8
+"""Of the causal variants, for the threads. A fixed number keeps the rounding the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,12 +150,20 @@ def _status(liability: Floats, architecture: Architecture, rng: np.random.Genera
 
 
 def _genetic_values(view: Genotypes, effects: Floats) -> Floats:
+    """In float64, which `GenotypeMatrix` is not, so that the written truth rebuilds them."""
     (samples, variants), means = view.shape, 2 * view.summary.frequency
-    values = np.zeros((samples, effects.shape[1]))
     # A block stays in the cache, unless many traits make a deeper one pay.
-    step = 1 + min(max(1 << 18, samples * effects.shape[1]), 1 << 22) // samples
-    for block in (slice(start, start + step) for start in range(0, variants, step)):
-        centred = view.dosages(block) - means[block, None]
-        centred[np.isnan(centred)] = 0
-        values += centred.T @ effects[block]
-    return values
+    step = 1 + min(max(1 << 17, samples * effects.shape[1]), 1 << 22) // samples
+
+    def summed(starts: Indices) -> Floats:
+        values = np.zeros((effects.shape[1], samples))
+        for block in (slice(start, start + step) for start in starts.tolist()):
+            centred = view.dosages(block) - means[block, None]
+            if (view.summary.called[block] < samples).any():
+                centred[np.isnan(centred)] = 0
+            values += effects[block].T @ centred
+        return values
+
+    starts = np.arange(0, variants, step)
+    parts = in_parallel(summed, np.array_split(starts, min(SHARES, len(starts))))
+    return np.ascontiguousarray(reduce(np.add, parts).T)

@@ -9,12 +9,12 @@ import numpy as np
 
 from heritas import _core
 from heritas.arrays import Float32s, Floats
-from heritas.memory import require_memory
+from heritas.io.grm import packed_size
+from heritas.memory import INTERPRETER_BYTES, require_memory
 from heritas.relatedness import Grm, component_grms
 from heritas.runtime import using_threads
 from heritas.study import Design, Study, StudyOptions, TableLike
 from heritas.variance.ascertainment import liability_terms
-from heritas.variance.exact import exact_bytes
 from heritas.variance.greml import as_result
 from heritas.variance.results import Estimate, Heritability
 from heritas.variance.shares import Variances, blank_estimate, flagged, with_shares, with_wald_test
@@ -64,7 +64,7 @@ def fit_moments(grms: Sequence[Grm], study: Study, method: Regression) -> tuple[
         basis = problems[0].basis
         analysed = len(basis.rows)
         job = f"Regression over the pairs of {analysed:,} samples"
-        size = exact_bytes(len(study.samples), analysed, count) + 2 * count * analysed**2
+        size = regression_bytes(len(study.samples), analysed, count, basis.q.shape[1] > 1)
         require_memory(size, job, "Use fewer samples (--keep), or more memory.")
         own = [grm.without_counts().select_samples(basis.rows) for grm in grms]
         scales = np.array([grm.scale for grm in own])
@@ -81,28 +81,45 @@ def fit_moments(grms: Sequence[Grm], study: Study, method: Regression) -> tuple[
     return tuple(estimates[trait] for trait in study.trait_names)
 
 
+def regression_bytes(samples: int, analysed: int, grms: int, has_covariates: bool = True) -> int:
+    """The GRMs, and their copies on the analysed samples and without the covariates."""
+    copies = (analysed < samples) + has_covariates
+    return 4 * grms * (packed_size(samples) + copies * packed_size(analysed)) + INTERPRETER_BYTES
+
+
 class _PairRegression:
     """Least squares of y_i y_k on the pairs i > k, from each sample's sums over its own pairs."""
 
     def __init__(self, grms: Sequence[Grm], basis: Floats, factors: Floats) -> None:
         # The intercept is left in the GRMs, as in GCTA, and gets a regressor of its own. What
-        # the other covariates take from the residual goes into one more.
-        covariates, ones = basis[:, 1:], np.ones((len(basis), 1))
-        matrices = [_without(grm, covariates, factors) for grm in grms]
-        matrices.append(_core.update_packed(None, ones, ones, ones[:, 0]))
+        # the other covariates take from the residual goes into one more. Those two are kept as
+        # their roots R, of which they are RR'.
+        covariates, self._roots = basis[:, 1:], [np.ones((len(basis), 1))]
+        # Without covariates the factors are all equal, so the trait can take them instead.
+        self._grms, self._divisor = grms, factors[0]
         if covariates.size:
-            matrices.append(_core.update_packed(None, covariates, covariates, factors))
-        self._matrices = [Grm(values, grms[0].samples) for values in matrices]
-        sums = _core.off_diagonal_products(tuple(matrices))
-        places = np.zeros((len(matrices),) * 2, np.int64)
-        places[np.tril_indices(len(matrices))] = range(sums.shape[1])
-        self._own_normal = sums[:, np.maximum(places, places.T)]
+            self._grms = [Grm(_without(grm, covariates, factors), grm.samples) for grm in grms]
+            self._roots.append(factors[:, None] * covariates)
+            self._divisor = 1
+        count = len(grms)
+        self._own_normal = np.empty((len(basis), *[count + len(self._roots)] * 2))
+        first, second = np.tril_indices(count)
+        sums = _core.off_diagonal_products(tuple(grm.values for grm in self._grms))
+        self._own_normal[:, first, second] = self._own_normal[:, second, first] = sums
+        for place, root in enumerate(self._roots, count):
+            self._own_normal[:, place] = self._own_normal[..., place] = self._own_sums(root)
+
+    def _own_sums(self, root: Floats) -> Floats:
+        """Samples x regressors: the sum over a sample's pairs of the regressor times RR'."""
+        images = [grm @ root - grm.diagonal[:, None] * root for grm in self._grms]
+        images += [r @ (r.T @ root) - (r**2).sum(axis=1)[:, None] * root for r in self._roots]
+        return np.column_stack([(image * root).sum(axis=1) for image in images])
 
     def estimate(
         self, blank: Estimate, y: Floats, variance: float, grms: Sequence[Grm], scales: Floats
     ) -> Estimate:
-        samples, count = len(y), len(grms)
-        own_right = np.column_stack([y * (m @ y - m.diagonal * y) for m in self._matrices])
+        samples, count, y = len(y), len(grms), y / self._divisor
+        own_right = self._own_sums(y[:, None])
         normal, right = self._own_normal.sum(axis=0) / 2, own_right.sum(axis=0) / 2
         lengths = np.sqrt(normal.diagonal())
         if not lengths.all() or np.linalg.cond(normal / np.outer(lengths, lengths)) > 1e9:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from heritas.io.grm import packed_size
 from heritas.memory import memory_budget, require_memory
 from heritas.relatedness import Grm, grm
 from heritas.relatedness.build import grm_bytes
 from heritas.study import Study
 from heritas.variance.exact import exact_bytes
+from heritas.variance.moments import regression_bytes
 from heritas.workflows.panel import Panel
 from heritas.workflows.settings import Settings
 
@@ -38,8 +38,8 @@ def _stored_needs(
 def _stored_bytes(need: str, samples: int, grms: int) -> int:
     if not need.startswith(("--method", "--solver", "--power")):
         return grm_bytes(samples, grms)
-    regression = 4 * grms * packed_size(samples) * need.endswith("pcgc")
-    return max(grm_bytes(samples, grms), exact_bytes(samples, samples, grms) + regression)
+    fit_bytes = regression_bytes if need.endswith("pcgc") else exact_bytes
+    return max(grm_bytes(samples, grms), fit_bytes(samples, samples, grms))
 
 
 def require_stored_memory(
