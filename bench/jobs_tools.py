@@ -3,11 +3,9 @@
 import sys
 from pathlib import Path
 
-import pandas as pd
-
 import heritas
 from harness import GCTA, LDAK, OURS, Job
-from workloads import cohort, one_grm, several_grms, trait_table
+from workloads import cohort, one_grm, several_grms, status_table, trait_table
 
 SAMPLES = 20_000
 NO_DETAILS = "--kinship-details NO"
@@ -15,15 +13,6 @@ NO_DETAILS = "--kinship-details NO"
 
 def in_python(call: str) -> str:
     return f'{sys.executable} -c "import heritas; heritas.{call[:-1]}, threads={{threads}})"'
-
-
-def status_table(prefix: Path) -> Path:
-    """The first trait's upper half are cases."""
-    if not (path := Path(f"{prefix}.status")).exists():
-        table = pd.read_csv(f"{prefix}.phen", sep=" ", header=None, usecols=[0, 1, 2])
-        table[2] = 1 + (table[2] > table[2].median())
-        table.to_csv(path, sep=" ", header=False, index=False)
-    return path
 
 
 def quality_control(folder: Path) -> Job:
@@ -116,7 +105,7 @@ def traits(folder: Path) -> Job:
         "Simulating 100 traits",
         f"heritas simulate {data} --traits 100 {OURS}",
         {"LDAK": f"{LDAK} --make-phenos {{out}} {data} {theirs}"},
-        limit=30,
+        limit=60,
     )
 
 

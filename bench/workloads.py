@@ -49,6 +49,15 @@ def trait_table(prefix: Path, count: int) -> Path:
     return path
 
 
+def status_table(prefix: Path) -> Path:
+    """The first trait's upper half are cases."""
+    if not (path := Path(f"{prefix}.status")).exists():
+        table = pd.read_csv(f"{prefix}.phen", sep=" ", header=None, usecols=[0, 1, 2])
+        table[2] = 1 + (table[2] > table[2].median())
+        table.to_csv(path, sep=" ", header=False, index=False)
+    return path
+
+
 def covariate_table(prefix: Path, count: int, header: bool = True) -> Path:
     if not (path := Path(f"{prefix}_{count}.{'covar' if header else 'qcovar'}")).exists():
         samples = len(Path(f"{prefix}.fam").read_text().splitlines())
