@@ -64,6 +64,6 @@ def test_any_text_fits_the_room_that_is_counted_for_it(text, delimiter):
 
 def test_names_of_places():
     places = keys_of(["1:500", "chr1_500_A_G", "01:500:T:C", "X:7", "rs5", "."], CellKind.place)
-    chromosomes = keys_of(["1", "Chr1", "chr01", "23", "0", "NA"], CellKind.chromosome)
+    chromosomes = keys_of(["1.0", "Chr1", "chr01", "23", "0", "NA"], CellKind.chromosome)
     assert places.tolist() == place_keys(chromosomes, np.array([500] * 3 + [7] * 3)).tolist()
     assert len(set(places)) == 3

@@ -97,6 +97,7 @@ std::int64_t allele_of(Text cell) {
 std::int64_t chromosome_of(Text cell) {
   constexpr std::int64_t numbers = 1 << 20, labels = 1 << 25;
   if (cell.size() > 3 && key_of(cell.substr(0, 3)) == key_of("CHR")) cell.remove_prefix(3);
+  if (cell.ends_with(".0")) cell.remove_suffix(2);
   if (cell.size() == 1 && upper(cell[0]) == 'X') return 23;
   std::uint32_t number = 0;
   const auto [stop, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);

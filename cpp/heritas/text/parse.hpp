@@ -19,7 +19,7 @@ enum class CellKind {
   logarithm,   // the number's, to base 10
   key,         // the same for the same text in either case
   allele,      // 1 to 4 for A, C, G and T, and a key for any other
-  chromosome,  // the same for 1, 01 and chr1, and for X and 23
+  chromosome,  // the same for 1, 01, 1.0 and chr1, and for X and 23
   place,       // place_key() of a name such as 1:12345 or chr1_12345_A_G
 };
 

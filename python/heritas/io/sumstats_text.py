@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from heritas import _core
 from heritas._core import CellKind
 from heritas.arrays import Floats, Indices
-from heritas.errors import InputError
+from heritas.errors import InputError, counted
 from heritas.io.cells import MISSING
 from heritas.io.layout import Layout
 
@@ -59,7 +59,7 @@ def _cause(fault: _core.Fault, layout: Layout) -> str:
         remedy = "Is the file cut short? Write NA for a missing value."
         if fault.width > layout.width:
             remedy = "Put quotes around a value that holds the separator."
-        return f"{fault.width} columns where the header has {layout.width}. {remedy}"
+        return f"{counted(fault.width, 'columns')} where the header has {layout.width}. {remedy}"
     name, cell = (layout.names or [])[fault.column], fault.cell.decode(errors="replace")
     if cell == name:
         return "the header appears again. When joining files, keep only the first one's."

@@ -153,7 +153,7 @@ def _genetic_values(view: Genotypes, effects: Floats) -> Floats:
     """In float64, which `GenotypeMatrix` is not, so that the written truth rebuilds them."""
     (samples, variants), means = view.shape, 2 * view.summary.frequency
     # A block stays in the cache, unless many traits make a deeper one pay.
-    step = 1 + min(max(1 << 17, samples * effects.shape[1]), 1 << 22) // samples
+    step = 1 + min(max(1 << 19, samples * effects.shape[1]), 1 << 22) // samples
 
     def summed(starts: Indices) -> Floats:
         values = np.zeros((effects.shape[1], samples))
