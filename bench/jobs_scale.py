@@ -13,8 +13,8 @@ from heritas.io.tables import read_path_list
 from workloads import cohort, one_grm, several_grms
 
 
-def pca(prefix: Path, how: str = "approx") -> Job:
-    data = f"--bfile {prefix}"
+def pca(prefix: Path, how: str = "approx", option: str = "--bfile") -> Job:
+    data = f"{option} {prefix}"
     return Job(
         "10 PCs from genotypes",
         f"heritas pca {data} {OURS}",

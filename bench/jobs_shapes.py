@@ -44,6 +44,7 @@ OPERATIONS: dict[str, Callable[[Path], Job]] = {
     "short-reml-traits": partial(reml, traits=1000),
     "short-gwas-covariates": partial(scan, covariates=200),
     "short-gwas-traits": partial(scan, traits=1000),
+    "dosage-pca": lambda prefix: pca(dosage_cohort(prefix.parent), option="--pfile"),
     "dosage-gwas": lambda prefix: scan(prefix, genotypes=f"--pfile {dosage_cohort(prefix.parent)}"),
     "dosage-prune": lambda prefix: prune(f"--pfile {dosage_cohort(prefix.parent)}"),
 }

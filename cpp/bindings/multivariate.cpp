@@ -96,12 +96,8 @@ void bind_models(py::module_& module) {
       .def(py::init([](const py::tuple& arrays, const Matrix& values, const Matrix& columns,
                        const Flags& applies) {
              require_design(values, columns, applies);
-             std::vector<PackedSymmetric> grms;
-             for (const py::handle array : arrays) {
-               require(py::isinstance<Array<float>>(array), "a GRM must be contiguous float32");
-               grms.push_back(packed_of(array.cast<Array<float>>()));
-               require(grms.back().size() == values.rows(), "a GRM needs a row for each record");
-             }
+             const std::vector<PackedSymmetric> grms = packed_of_each(arrays);
+             require(grms.front().size() == values.rows(), "a GRM needs a row for each record");
              return new DenseModel(grms, values, columns, applies);
            }),
            py::keep_alive<1, 2>());

@@ -32,8 +32,14 @@ void add_row_products(ConstView<T> left, ConstView<T> right, View<double> out) {
           lefts[i] = left.row(std::min(row + i, left.rows() - 1)).data();
         for (int k = 0; k < columns; ++k)
           rights[k] = right.row(std::min(column + k, right.rows() - 1)).data();
+        // Each pass over these rows fetches half of the next ones.
+        const T* const* coming = lefts + column / columns % 2 * 2;
+        const Index ahead = rows * left.outerStride();
+        const T *first_ahead = coming[0] + ahead, *second_ahead = coming[1] + ahead;
         V sums[rows * columns] = {};
         for (Index at = 0; at < left.cols(); at += bytes / sizeof(T)) {
+          __builtin_prefetch(first_ahead + at, 0, 2);
+          __builtin_prefetch(second_ahead + at, 0, 2);
 #pragma GCC unroll 16
           for (int cell = 0; cell < rows * columns; ++cell)
             sums[cell] += simd::load<V>(lefts[cell / columns] + at) *

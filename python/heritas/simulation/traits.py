@@ -18,8 +18,9 @@ from heritas.simulation.architecture import Architecture
 from heritas.simulation.designs import covariance_root
 from heritas.simulation.groups import Groups
 
-SHARES = 8
-"""Of the causal variants, for the threads. A fixed number keeps the rounding the same."""
+SHARES, MOST_PARTIAL_SUMS = 8, 1 << 24
+"""Of the causal variants, for the threads. Their number must not depend on those, or the rounding
+would."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,5 +166,6 @@ def _genetic_values(view: Genotypes, effects: Floats) -> Floats:
         return values
 
     starts = np.arange(0, variants, step)
-    parts = in_parallel(summed, np.array_split(starts, min(SHARES, len(starts))))
+    shares = min(SHARES, len(starts), 2 + MOST_PARTIAL_SUMS // (samples * effects.shape[1]))
+    parts = in_parallel(summed, np.array_split(starts, shares))
     return np.ascontiguousarray(reduce(np.add, parts).T)

@@ -1,7 +1,6 @@
 #include "heritas/genotypes/product/block.hpp"
 
 #include "heritas/genotypes/product/dense_rows.hpp"
-#include "heritas/linalg/blas.hpp"
 #include "heritas/parallel.hpp"
 
 namespace heritas {
@@ -96,65 +95,11 @@ class CallBlock final : public GenotypeBlock {
   std::vector<Index> m_dense_variants, m_sparse_variants;
 };
 
-class DosageBlock final : public GenotypeBlock {
- public:
-  DosageBlock(ConstView<float> dosages, const double* centre, const double* scale)
-      : m_rows(dosages.rows(), dosages.cols()) {
-    parallel_ranges(variants(), 1 + (1 << 20) / (samples() + 1), [&](Index begin, Index end) {
-      simd::vectorised([&, count = samples()](auto) {
-        for (Index variant = begin; variant < end; ++variant) {
-          const float* __restrict source = dosages.row(variant).data();
-          float* __restrict target = m_rows.row(variant).data();
-          const double own_centre = centre[variant], own_scale = scale[variant];
-          for (Index sample = 0; sample < count; ++sample) {
-            const float value = (source[sample] - own_centre) * own_scale;
-            target[sample] = value == value ? value : 0;
-          }
-        }
-      });
-    });
-  }
-
-  Index samples() const override { return m_rows.cols(); }
-  Index variants() const override { return m_rows.rows(); }
-
-  Matrix transposed_times(const SampleVectors& by_sample) const override {
-    Matrix result = Matrix::Zero(variants(), by_sample.floats.vectors());
-    parallel_ranges(variants(), 48, [&](Index begin, Index end) {
-      add_product(m_rows.middleRows(begin, end - begin), Op::plain, by_sample.floats.view(),
-                  result.middleRows(begin, end - begin));
-    });
-    return result;
-  }
-
-  void add_times(ConstView<double> by_variant, int, View<double> out) const override {
-    const PaddedFloats floats(by_variant);
-    parallel_ranges(samples(), 1024, [&](Index begin, Index end) {
-      add_product(m_rows.middleCols(begin, end - begin), Op::transposed, floats.view(),
-                  out.middleRows(begin, end - begin));
-    });
-  }
-
- private:
-  static void add_product(ConstView<float> a, Op op, ConstView<float> b, View<double> out) {
-    MatrixOf<float> part(out.rows(), out.cols());
-    Blas<float>::gemm(1, a, op, b, Op::plain, 0, part);
-    out += part.cast<double>();
-  }
-
-  MatrixOf<float> m_rows;
-};
-
 }  // namespace
 
 std::shared_ptr<GenotypeBlock> block_of_calls(const Calls& calls, const double* centre,
                                               const double* scale) {
   return std::make_shared<CallBlock>(calls, Plan(calls, centre, scale));
-}
-
-std::shared_ptr<GenotypeBlock> block_of_dosages(ConstView<float> dosages, const double* centre,
-                                                const double* scale) {
-  return std::make_shared<DosageBlock>(dosages, centre, scale);
 }
 
 void sum_by_sample(const Calls& calls, const float* values, double* out) {

@@ -19,6 +19,12 @@ struct SampleVectors {
   Limbs limbs;
   PaddedFloats floats;
   Eigen::RowVectorXd totals;
+
+  // V', padded as add_row_products() needs. It is made when it is first asked for.
+  ConstView<float> as_rows() const;
+
+ private:
+  mutable Buffer<float> m_rows;
 };
 
 class GenotypeBlock {
