@@ -19,7 +19,7 @@ import heritas
 from heritas import ld
 from heritas.io.tables import read_path_list
 from heritas.runtime import using_threads
-from workloads import cohort, one_grm, several_grms, status_table, trait_table
+from workloads import cohort, several_grms, status_table, trait_table
 
 SAMPLES, VARIANTS = (500, 8000, 50_000), 20_000
 
@@ -54,12 +54,16 @@ FUNCTIONS: dict[str, Callable[[Any, Path], object]] = {
 INPUTS: dict[str, Callable[[Path], object]] = {
     "ldsc": lambda data: (heritas.gwas(data, trait_table(data, 1)), heritas.ldscore(data)),
     "project": lambda data: (data, heritas.pca(data).loadings),
-    "read_grm": one_grm,
+    # Not a GRM with the genotypes' own prefix, which the other functions would then take.
+    "read_grm": lambda data: read_path_list(several_grms(data, 2))[0],
     "merge_grms": lambda data: read_path_list(several_grms(data, 2)),
     "pcgc": lambda data: (data, status_table(data)),
 }
-# At the largest size these need tens of GB of disk or of memory.
-NOT_AT_THE_LARGEST = ("write_grm", "read_grm", "merge_grms", "gmatrix", "gwas --loco")
+# At the largest size these take minutes, or tens of GB of disk or of memory.
+NOT_AT_THE_LARGEST = (
+    *("write_grm", "read_grm", "merge_grms", "pcgc", "gmatrix", "gwas --loco"),
+    *("compare", "h2", "diagnose"),
+)
 REPEATS, PATIENCE = 3, 5
 
 

@@ -94,7 +94,7 @@ def randomised_he(folder: Path) -> Job:
     return Job(
         "Randomised Haseman-Elston",
         f"heritas rhe --bfile {prefix} --pheno {trait} {OURS}",
-        {"Heritas, exact": in_python(f"haseman_elston('{prefix}', '{trait}')")},
+        {"Heritas, exact": in_python(f"haseman_elston('{prefix}.bed', '{trait}')")},
     )
 
 
