@@ -153,5 +153,5 @@ def _execute(
 
 
 def _stop(message: str, status: int) -> None:
-    print(message, file=sys.stderr)
+    print(message, file=sys.stderr, flush=True)
     sys.exit(status)
