@@ -183,15 +183,22 @@ Tests LinearScan::test(const Calls& calls) const {
   return tests;
 }
 
+const Matrix& LinearScan::factor_rows() const {
+  std::call_once(m_has_factor_rows, [&] {
+    const Index groups = std::ssize(m_groups), width = m_vectors.cols();
+    m_factor_rows.setZero(width + groups, round_up(samples(), row_padding));
+    m_factor_rows.topLeftCorner(width, samples()) = m_vectors.transpose();
+    for (Index group = 0; group < groups; ++group)
+      for (Index sample = 0; sample < samples(); ++sample)
+        m_factor_rows(width + group, sample) = m_groups[group].has(sample);
+  });
+  return m_factor_rows;
+}
+
 Tests LinearScan::test(ConstView<float> dosages) const {
   Tests tests(m_traits, dosages.rows());
-  // Each vector as a row, and then each group's indicator.
   const Index groups = std::ssize(m_groups), width = m_vectors.cols();
-  Matrix factors = Matrix::Zero(width + groups, round_up(samples(), row_padding));
-  factors.topLeftCorner(width, samples()) = m_vectors.transpose();
-  for (Index group = 0; group < groups; ++group)
-    for (Index sample = 0; sample < samples(); ++sample)
-      factors(width + group, sample) = m_groups[group].has(sample);
+  const Matrix& factors = factor_rows();
 
   constexpr Index piece = row_piece_bytes / sizeof(double);
   parallel_ranges(dosages.rows(), 32, [&](Index begin, Index end) {

@@ -6,6 +6,7 @@
 // Q'r = 0 and r'r, which leaves a small exact system for each variant.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "heritas/association/tests.hpp"
@@ -42,10 +43,15 @@ class LinearScan {
   };
   class Solver;
 
+  // Each vector as a padded row, and then each group's indicator. Only dosages need them.
+  const Matrix& factor_rows() const;
+
   Matrix m_vectors;  // every cohort's Q and r, with 0 for the samples outside it
   Limbs m_limbs;
   std::vector<Group> m_groups;
   Index m_traits = 0;
+  mutable Matrix m_factor_rows;
+  mutable std::once_flag m_has_factor_rows;
 };
 
 }  // namespace heritas

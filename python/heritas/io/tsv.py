@@ -58,7 +58,7 @@ def write_sample_lists(used: Mapping[tuple[str, str], Samples], path: Path) -> N
             samples.to_frame().assign(trait=str(as_inert_text(trait)), method=method)
             for (trait, method), samples in used.items()
         )
-    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
+    write_verbatim(table, path)
 
 
 def as_inert_text(cell: object) -> object:
